@@ -1,0 +1,5 @@
+import sys
+
+from nqrl.cli import main
+
+sys.exit(main())

@@ -1,0 +1,23 @@
+"""NQ-DQN: QR-DQN with the non-crossing head of Zhu's NQ-Net."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated, Literal
+
+from pydantic import Field
+
+from nqrl.agents import Agent, full_bellman, qr_dqn
+from nqrl.nn import NonCrossingHead, quantile_loss
+
+
+@dataclass(frozen=True)
+class Options(qr_dqn.Options):
+    gaps: Annotated[Literal["elu", "relu"], Field(description="elu (ELU + 1) or relu")] = "elu"
+
+
+def build(options: Options) -> Agent:
+    return Agent(
+        head=partial(NonCrossingHead, quantiles=options.quantiles, gaps=options.gaps),
+        target=full_bellman,
+        loss=partial(quantile_loss, kappa=options.kappa),
+    )

@@ -1,0 +1,24 @@
+"""QR-DQN (Dabney et al., 2018): free quantiles of the return, learned by quantile regression."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated
+
+from pydantic import Field
+
+from nqrl.agents import Agent, full_bellman
+from nqrl.nn import QuantileHead, quantile_loss
+
+
+@dataclass(frozen=True)
+class Options:
+    quantiles: Annotated[int, Field(ge=1, le=4096, description="atoms for each action")] = 32
+    kappa: Annotated[float, Field(ge=0, description="Huber width; 0 for none")] = 1.0
+
+
+def build(options: Options) -> Agent:
+    return Agent(
+        head=partial(QuantileHead, quantiles=options.quantiles),
+        target=full_bellman,
+        loss=partial(quantile_loss, kappa=options.kappa),
+    )

@@ -1,0 +1,40 @@
+"""The `nqrl` command: argument parsing and printing only.
+
+A command imports torch inside its function, so `--help` and a mistyped flag answer at once.
+"""
+
+import sys
+from collections.abc import Sequence
+
+from nqrl import __version__
+from nqrl.cli import evaluate, train
+from nqrl.cli.parser import Parser
+from nqrl.errors import InputError, unknown
+
+_COMMANDS = {"train": train, "evaluate": evaluate}
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run a command, and return the exit status."""
+    try:
+        _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+    except InputError as error:
+        print(f"error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return 130
+    return 0
+
+
+def _dispatch(arguments: list[str]) -> None:
+    listing = "\n".join(f"  {name:10}{module.__doc__}" for name, module in _COMMANDS.items())
+    parser = Parser("nqrl", f"commands:\n{listing}")
+    parser.add_argument("command", nargs="?", help="see `nqrl COMMAND --help`")
+    parser.add_argument("--version", action="version", version=f"nqrl {__version__}")
+    command = parser.parse_args(arguments[:1]).command
+    if command is None:
+        parser.print_help()
+    elif command in _COMMANDS:
+        _COMMANDS[command].main(arguments[1:])
+    else:
+        raise unknown("command", command, _COMMANDS, f"use {', '.join(_COMMANDS)}")

@@ -1,0 +1,31 @@
+"""Score a run on fresh episodes."""
+
+import json
+from argparse import SUPPRESS
+from dataclasses import asdict
+
+import nqrl
+from nqrl.cli.parser import Parser
+
+_FLAGS = {
+    "--checkpoint": "last or best [last]",
+    "--episodes": "how many whole games to play [30]",
+    "--seed": "which games [0]",
+    "--epsilon": "the chance of a random action [the run's eval_epsilon]",
+    "--device": "auto, cpu or cuda [auto]",
+    "--agent": "the run's agent file again, if it used one",
+    "--env": "the run's environment file or module:id again, if it used one",
+}
+
+
+def main(arguments: list[str]) -> None:
+    parser = Parser("nqrl evaluate", __doc__)
+    parser.add_argument("run", metavar="RUN", help="the run's folder")
+    for flag, text in _FLAGS.items():
+        parser.add_argument(flag, help=text, default=SUPPRESS)
+    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+    values = vars(parser.parse_args(arguments))
+    as_json = values.pop("json")
+    result = nqrl.evaluate(**values, progress=True)
+    summary = {"mean": result.mean, "std": result.std} | asdict(result)
+    print(json.dumps(summary) if as_json else result)

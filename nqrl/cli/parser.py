@@ -1,0 +1,40 @@
+"""argparse, with errors of one line and flags made from groups of config keys."""
+
+import argparse
+from typing import Any, NoReturn, get_type_hints
+
+from pydantic.fields import FieldInfo
+
+from nqrl import keys
+from nqrl.errors import InputError
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, prog: str, description: str | None, usage: str | None = None) -> None:
+        formatter = argparse.RawDescriptionHelpFormatter
+        super().__init__(prog, usage, description, formatter_class=formatter, allow_abbrev=False)
+
+    def error(self, message: str) -> NoReturn:
+        raise InputError(f"{message}; see `{self.prog} --help`")
+
+    def add_keys(self, title: str, group: Any) -> None:
+        """A flag for each field. Values stay text here, and `keys.check` converts them."""
+        section = self.add_argument_group(title)
+        hints = get_type_hints(group, include_extras=True)
+        for name in keys.names(group):
+            default = getattr(group, name, None)
+            text = FieldInfo.from_annotation(hints[name]).description or ""
+            text += "" if default is None else f" [{default}]"
+            section.add_argument(
+                f"--{name.replace('_', '-')}", help=text.replace("%", "%%"), metavar="X", **KEY
+            )
+
+
+class _Joined(argparse.Action):
+    """`--hidden 64 64` is the text "64 64", and a flag with no value is a switch turned on."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option: Any = None) -> None:
+        setattr(namespace, self.dest, " ".join(values) if values else "true")
+
+
+KEY: dict[str, Any] = {"action": _Joined, "nargs": "*", "default": argparse.SUPPRESS}

@@ -1,0 +1,45 @@
+"""Train an agent, and print its run folder."""
+
+from pathlib import Path
+
+from nqrl.cli.parser import KEY, Parser
+from nqrl.envs.protocol import AtariProtocol
+from nqrl.training.settings import Settings
+
+_DESCRIPTION = f"""{__doc__}
+
+Defaults in brackets are the general recipe's; Atari and MinAtar have their own. An agent's
+options are flags too, such as --quantiles and --kappa: add --agent NAME to --help to see them."""
+
+
+def main(arguments: list[str]) -> None:
+    parser = Parser("nqrl train", _DESCRIPTION, "%(prog)s --agent NAME --env NAME [--KEY X ...]")
+    parser.add_argument("--agent", metavar="NAME|FILE", help="nq_dqn, qr_dqn, or your .py file")
+    parser.add_argument(
+        "--env", metavar="NAME|FILE", help="an Atari game, a Gymnasium id, or your .py file"
+    )
+    parser.add_argument("--config", metavar="FILE", type=Path, help="YAML keys; flags win over it")
+    parser.add_argument("--preset", metavar="NAME", help="paper: the published Atari settings")
+    parser.add_argument(
+        "--out", metavar="RUN", type=Path, help="a new folder [runs/<env>/<agent>-<seed>-<time>]"
+    )
+    parser.add_keys("keys (counts are agent steps, summed over the environments)", Settings)
+    parser.add_keys("Atari protocol", AtariProtocol)
+
+    known, others = parser.parse_known_args([a for a in arguments if a not in ("-h", "--help")])
+    if known.agent and {"-h", "--help"} & set(arguments):
+        from nqrl.agents.names import find_agent
+
+        parser.add_keys(f"options of {known.agent}", find_agent(known.agent).options)
+    else:  # the config knows the agent's options, and suggests a key for any other flag
+        for flag in {
+            word.partition("=")[0] for word in others if word.strip("-") and word[:2] == "--"
+        }:
+            parser.add_argument(flag, **KEY)
+    values = {k: v for k, v in vars(parser.parse_args(arguments)).items() if v is not None}
+
+    from nqrl.training.config import resolve
+    from nqrl.training.loop import train_config
+
+    file, out = values.pop("config", None), values.pop("out", None)
+    print(train_config(resolve(values, file), out, progress=True))

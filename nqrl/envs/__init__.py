@@ -1,0 +1,1 @@
+"""From names to Gymnasium environments, and stepping several of them at once."""

@@ -1,0 +1,30 @@
+"""MinAtar, the optional miniature Atari games."""
+
+from typing import Any
+
+import gymnasium as gym
+
+from nqrl.errors import InputError
+
+GAMES = ("Asterix", "Breakout", "Freeway", "Seaquest", "SpaceInvaders")
+IDS = tuple(f"MinAtar/{game}-v{version}" for game in GAMES for version in (0, 1))
+
+
+def make_minatar(env_id: str, max_steps: int) -> gym.Env[Any, Any]:
+    if env_id not in gym.registry:
+        try:
+            from minatar.gym import register_envs
+        except ImportError as error:
+            raise InputError(f"{env_id} needs MinAtar: run `pip install minatar`") from error
+        register_envs()
+    return _ForgetLastAction(gym.make(env_id, max_steps, disable_env_checker=True))
+
+
+class _ForgetLastAction(gym.Wrapper[Any, Any, Any, Any]):
+    """MinAtar's sticky action survives a reset, which would tie each game to the one before."""
+
+    def reset(
+        self, *, seed: int | None = None, options: dict[str, Any] | None = None
+    ) -> tuple[Any, dict[str, Any]]:
+        self.get_wrapper_attr("game").last_action = 0
+        return super().reset(seed=seed, options=options)

@@ -1,0 +1,136 @@
+"""From what a user types after `--env` to an environment."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from importlib import import_module
+from pathlib import Path
+from typing import Any, Literal
+
+import ale_py
+import gymnasium as gym
+
+from nqrl import keys, plugins
+from nqrl.envs import minatar
+from nqrl.envs.atari import Atari
+from nqrl.envs.protocol import AtariProtocol
+from nqrl.errors import InputError, describe, unknown
+
+gym.register_envs(ale_py)
+
+ATARI_MAX_STEPS = 27_000  # 108,000 frames: half an hour of play
+DEFAULT_MAX_STEPS = 10_000  # for an environment that has no time limit of its own
+
+
+@dataclass(frozen=True)
+class EnvSource:
+    """An environment and the settings that it is played under."""
+
+    name: str  # a full Gymnasium id, or a file's absolute path
+    family: Literal["atari", "minatar", "general"]
+    factory: Callable[..., gym.Env[Any, Any]] = field(repr=False, compare=False)
+    max_steps: int = DEFAULT_MAX_STEPS
+    protocol: AtariProtocol | None = None
+
+    def make(self) -> gym.Env[Any, Any]:
+        protocol = {"protocol": self.protocol} if self.protocol else {}
+        return self.factory(max_steps=self.max_steps, **protocol)
+
+    def under(self, values: dict[str, Any]) -> "EnvSource":
+        """The same environment, under those of the checked config values that concern it."""
+        protocol = self.protocol and keys.fill(AtariProtocol, vars(self.protocol) | values)
+        max_steps = values.get("max_episode_steps") or self.max_steps
+        return replace(self, protocol=protocol, max_steps=max_steps)
+
+    def check(self, values: dict[str, Any], *groups: Any) -> dict[str, Any]:
+        """`keys.check`, with the Atari protocol's keys allowed on Atari and refused elsewhere."""
+        for key in keys.names(AtariProtocol):
+            if key in values and not self.protocol:
+                raise InputError(f"{key} is for Atari games only: leave it out for {self.name}")
+        return keys.check(values, AtariProtocol, *groups)
+
+
+def make_env(name: str, **protocol: Any) -> gym.Env[Any, Any]:
+    """One environment as agents see it. On Atari, keywords change the protocol."""
+    source = find_env(name)
+    return source.under(source.check(protocol)).make()
+
+
+def runs_code(name: str) -> bool:
+    """Whether the name is a file or a `module:id`, so that finding it runs the user's code."""
+    return plugins.is_file(name) or ":" in name
+
+
+def find_env(name: str) -> EnvSource:
+    if plugins.is_file(name):
+        return _from_file(Path(name))
+    module, colon, typed = name.strip().rpartition(":")
+    if colon:
+        try:
+            import_module(module)
+        except Exception as error:
+            raise InputError(f"cannot import {module!r} for {name}: {describe(error)}") from error
+    env_id = _full_id(typed)
+    if env_id in minatar.IDS:
+        return EnvSource(env_id, "minatar", partial(minatar.make_minatar, env_id))
+    spec = gym.registry[env_id]
+    if spec.entry_point == "ale_py.env:AtariEnv":
+        return _from_ale(spec)
+    max_steps = spec.max_episode_steps or DEFAULT_MAX_STEPS
+    return EnvSource(module + colon + env_id, "general", partial(_make, env_id), max_steps)
+
+
+def _full_id(typed: str) -> str:
+    """Letter case and separators don't matter. A name with no version means the newest."""
+    spellings = {env_id: env_id for env_id in (*gym.registry, *minatar.IDS)}
+    newest = {
+        env_id.rpartition("-v")[0] or env_id: env_id for env_id in sorted(spellings, key=_version)
+    }
+    games = {name.removeprefix("ALE/"): id_ for name, id_ in newest.items() if name[:4] == "ALE/"}
+    versioned_games = {id_.removeprefix("ALE/"): id_ for id_ in games.values()}
+    spellings = versioned_games | newest | games | spellings
+    if typed in gym.registry:
+        return typed
+    matches = [name for name in spellings if _squeezed(name) == _squeezed(typed)]
+    if not matches:
+        raise unknown("environment", typed, spellings, "give a Gymnasium id or a .py file")
+    env_id, namesake = spellings[matches[0]], newest.get(matches[0])
+    if matches[0] in games and namesake and "game" not in gym.registry[namesake].kwargs:
+        raise InputError(f"{typed!r} is ambiguous: write {namesake} or {env_id}")
+    return env_id
+
+
+def _version(env_id: str) -> int:
+    return gym.envs.registration.parse_env_id(env_id)[2] or 0
+
+
+def _squeezed(name: str) -> str:
+    return "".join(filter(str.isalnum, name.lower()))
+
+
+def _from_ale(spec: gym.envs.registration.EnvSpec) -> EnvSource:
+    if spec.version == 5:
+        protocol = AtariProtocol()
+    elif spec.name.endswith("NoFrameskip"):
+        protocol = AtariProtocol(sticky_actions=spec.kwargs["repeat_action_probability"], noops=30)
+    else:
+        raise InputError(
+            f"{spec.id} skips a random number of frames: "
+            f"use ALE/{spec.name}-v5 or {spec.name}NoFrameskip-v4"
+        )
+    factory = partial(Atari, spec.kwargs["game"])
+    return EnvSource(spec.id, "atari", factory, ATARI_MAX_STEPS, protocol)
+
+
+def _from_file(path: Path) -> EnvSource:
+    make = plugins.load_file(path, export="make_env").make_env
+    return EnvSource(
+        str(path.resolve()), "general", lambda max_steps: gym.wrappers.TimeLimit(make(), max_steps)
+    )
+
+
+def _make(env_id: str, max_steps: int) -> gym.Env[Any, Any]:
+    try:
+        return gym.make(env_id, max_steps, disable_env_checker=True)
+    except (gym.error.Error, ImportError) as error:
+        raise InputError(f"cannot make {env_id}: {describe(error)}") from error

@@ -1,0 +1,74 @@
+"""Reading an environment's spaces into an `Interface`."""
+
+from collections.abc import Iterator
+from contextlib import closing
+from typing import Any
+
+import numpy as np
+from gymnasium import Space, spaces
+
+from nqrl.envs.names import EnvSource
+from nqrl.envs.protocol import STACK
+from nqrl.errors import InputError
+from nqrl.interface import Interface, Leaf
+
+_Path = tuple[str | int, ...]
+
+# The network computes in float32 anyway, and torch cannot index the wider unsigned types.
+_STORED_AS = {"float64": "float32", "uint16": "int32", "uint32": "int64", "uint64": "int64"}
+
+
+def read_interface(source: EnvSource) -> Interface:
+    with closing(source.make()) as env:
+        actions = env.action_space
+        if not isinstance(actions, spaces.Discrete):
+            kind = "continuous" if isinstance(actions, spaces.Box) else type(actions).__name__
+            raise InputError(
+                f"{source.name} has a {kind} action space, and these agents need a discrete "
+                "one: choose an environment with Discrete actions"
+            )
+        return Interface(
+            leaves=tuple(leaves_of(env.observation_space)),
+            actions=int(actions.n),
+            first_action=int(actions.start),
+            stack=STACK if source.family == "atari" else 1,
+            masked="action_mask" in env.reset(seed=0)[1],
+        )
+
+
+def leaves_of(space: Space[Any], path: _Path = ()) -> Iterator[Leaf]:
+    match space:
+        case spaces.Dict():
+            for key, child in space.items():
+                yield from leaves_of(child, (*path, key))
+        case spaces.Tuple():
+            for index, child in enumerate(space):
+                yield from leaves_of(child, (*path, index))
+        case spaces.Discrete():
+            yield _category(space.n, space.start, path)
+        case spaces.MultiDiscrete():
+            yield _category(space.nvec, space.start, path)
+        case spaces.MultiBinary():
+            yield Leaf("vector", space.shape, "int8", path)
+        case spaces.Box():
+            yield _box(space, path)
+        case _:
+            raise InputError(
+                f"observations of type {type(space).__name__} have no fixed size: "
+                "wrap the environment so that it gives a Box, a Discrete, or a Dict of those"
+            )
+
+
+def _category(sizes: Any, starts: Any, path: _Path) -> Leaf:
+    flat_sizes, flat_starts = (tuple(np.ravel(values).tolist()) for values in (sizes, starts))
+    return Leaf("category", np.shape(sizes), "int64", path, starts=flat_starts, sizes=flat_sizes)
+
+
+def _box(space: spaces.Box, path: _Path) -> Leaf:
+    shape, dtype = space.shape, _STORED_AS.get(str(space.dtype), str(space.dtype))
+    scale = 1 / 255 if dtype == "uint8" and space.high.max() == 255 else 1.0
+    channels_last = len(shape) == 3 and (shape[0] == shape[1] or shape[2] < shape[0])
+    sides = shape[:2] if channels_last else shape[-2:]
+    if len(shape) in (2, 3) and min(sides) >= 5:
+        return Leaf("image", shape, dtype, path, scale, channels_last)
+    return Leaf("vector", shape, dtype, path, scale)

@@ -1,0 +1,54 @@
+"""What an agent sees and does, as plain data that a run can store.
+
+Inside nqrl a batch of observations is always a tuple of arrays, one for each leaf of the
+observation space, each [batch, *leaf.shape] in the leaf's own dtype. A Box has one leaf; a Dict
+or a Tuple has several.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import reduce
+from operator import getitem
+from typing import Any, Literal, TypeAlias
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array: TypeAlias = NDArray[Any]
+Arrays: TypeAlias = tuple[Array, ...]
+
+
+@dataclass(frozen=True)
+class Leaf:
+    """One array of an observation."""
+
+    kind: Literal["image", "vector", "category"]
+    shape: tuple[int, ...]
+    dtype: str
+    path: tuple[str | int, ...] = ()  # the keys that lead to it in a Dict or a Tuple
+    scale: float = 1.0  # the network multiplies an image or a vector by this
+    channels_last: bool = False  # of an image
+    starts: tuple[int, ...] = ()  # each category's first value
+    sizes: tuple[int, ...] = ()  # each category's number of values
+
+    def pick(self, observation: Any) -> Array:
+        """A copy of this leaf, so an environment may reuse its own array."""
+        return np.array(reduce(getitem, self.path, observation), self.dtype)
+
+
+@dataclass(frozen=True)
+class Interface:
+    leaves: tuple[Leaf, ...]
+    actions: int
+    first_action: int = 0  # what the environment calls action 0
+    stack: int = 1  # above 1, the leaves' first axis holds that many frames, the newest last
+    masked: bool = False  # whether the environment publishes info["action_mask"]
+
+    def encode(self, observation: Any) -> Arrays:
+        """An observation, or a batch of them, as leaves."""
+        return tuple(leaf.pick(observation) for leaf in self.leaves)
+
+
+def batched(observations: Sequence[Arrays]) -> Arrays:
+    """Single encoded observations as one batch."""
+    return tuple(np.array(leaf) for leaf in zip(*observations, strict=True))

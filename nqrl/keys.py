@@ -1,0 +1,80 @@
+"""Config keys. Flags, YAML files and keyword arguments all become typed values here.
+
+A group of keys is a dataclass. A field's annotation is its type, and a pydantic `Field` inside
+`Annotated` adds its range and its help text.
+"""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import fields
+from typing import Annotated, Any, Literal, TypeVar, get_origin, get_type_hints
+
+import yaml
+from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+
+from nqrl.errors import InputError, unknown
+from nqrl.files import parse_yaml
+
+Group = TypeVar("Group")
+
+Count = Annotated[int, Field(ge=1, le=10**12)]
+Probability = Annotated[float, Field(ge=0, le=1)]
+
+
+def doc(text: str) -> Any:
+    """A key's help text, to go inside `Annotated`."""
+    return Field(description=text)
+
+
+def spelled(key: object) -> str:
+    """The one spelling of a name: `Replay-Size` is `replay_size`."""
+    return str(key).strip().lower().replace("-", "_")
+
+
+def respell(values: Iterable[tuple[Any, Any]]) -> dict[str, Any]:
+    """Key and value pairs as a mapping in the one spelling."""
+    result: dict[str, Any] = {}
+    for key, value in values:
+        if spelled(key) in result:
+            raise InputError(f"the key {spelled(key)!r} is given twice: keep one")
+        result[spelled(key)] = value
+    return result
+
+
+def names(group: Any) -> list[str]:
+    return [field.name for field in fields(group)]
+
+
+def check(values: dict[str, Any], *groups: Any) -> dict[str, Any]:
+    """`values` with each one converted to the type of its key, which must be in a group."""
+    owners = {name: group for group in groups for name in names(group)}
+    for key in values:
+        if key not in owners:
+            raise unknown("key", key, owners, "`nqrl train --help` lists the keys")
+    return {key: _convert(key, value, owners[key]) for key, value in values.items()}
+
+
+def fill(group: type[Group], values: dict[str, Any]) -> Group:
+    """The group, with its defaults replaced by those of `values` that belong to it."""
+    return group(**{name: values[name] for name in names(group) if name in values})
+
+
+def _convert(key: str, given: Any, group: Any) -> Any:
+    value, bare = given, get_type_hints(group)[key]
+    if isinstance(value, str) and get_origin(bare) is Literal:
+        value = value.strip().lower()
+    if isinstance(value, str) and bare is not str:
+        with suppress(yaml.YAMLError):  # then it stays text, and fails as such below
+            value = parse_yaml(value)
+    adapter: TypeAdapter[Any] = TypeAdapter(
+        get_type_hints(group, include_extras=True)[key], config=ConfigDict(allow_inf_nan=False)
+    )
+    try:
+        converted = adapter.validate_python(value)
+    except ValidationError as error:
+        rule = error.errors()[0]["msg"].replace("Input should", "it should").split(", ", 1)
+        reason = ", ".join(rule) if get_origin(bare) is Literal else rule[0]
+        raise InputError(f"{key} cannot be {given!r}: {reason}") from error
+    if isinstance(value, bool) and not isinstance(converted, bool):
+        raise InputError(f"{key} is not a switch: give it a number")
+    return converted

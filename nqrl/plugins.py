@@ -1,0 +1,40 @@
+"""Loading a user's own Python file, such as an agent or an environment."""
+
+import hashlib
+import importlib.util
+import sys
+import traceback
+from pathlib import Path
+from types import ModuleType
+
+from nqrl.errors import InputError, describe
+
+
+def is_file(name: str) -> bool:
+    """Whether an agent's or an environment's name stands for a file."""
+    return name.endswith(".py")
+
+
+def digest(path: Path) -> str:
+    return hashlib.sha256(path.read_bytes()).hexdigest()
+
+
+def load_file(path: Path, export: str) -> ModuleType:
+    """Run the file as a module, which must define the function `export`."""
+    if not path.is_file():
+        raise InputError(f"there is no file {path}: check the path")
+    spec = importlib.util.spec_from_file_location(f"nqrl_plugin_{digest(path)[:16]}", path)
+    assert spec is not None and spec.loader is not None  # noqa: PT018 - true of any .py file
+    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    try:
+        spec.loader.exec_module(module)
+    except Exception as error:
+        frames = traceback.extract_tb(error.__traceback__)
+        lines = [frame.lineno for frame in frames if frame.filename == spec.origin]
+        place = f"{path}, line {lines[-1]}" if lines else path  # a SyntaxError names its own
+        raise InputError(f"{place}: {describe(error)}") from error
+    if not callable(getattr(module, export, None)):
+        raise InputError(
+            f"{path} has no function `{export}`: define it, as docs/extending.md shows"
+        )
+    return module

@@ -1,0 +1,1 @@
+"""The loop, the learner, schedules, evaluation and the run folder."""

@@ -1,0 +1,59 @@
+"""Choosing the device, the precision and where replay lives."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import psutil
+import torch
+
+from nqrl.errors import InputError, unknown
+from nqrl.interface import Interface
+from nqrl.nn.backbone import uses_nature_cnn
+from nqrl.replay.buffer import transition_bytes
+
+_SPARE = 0.5e9  # bytes left beside replay, for networks, emulators and batches
+
+
+def choose_device(name: str) -> torch.device:
+    if name not in ("auto", "cpu", "cuda"):
+        raise unknown("device", name, ("auto", "cpu", "cuda"), "use auto, cpu or cuda")
+    if name == "cuda" and not torch.cuda.is_available():
+        raise InputError("device cuda needs a GPU, and torch finds none: use --device cpu")
+    return torch.device("cuda" if name != "cpu" and torch.cuda.is_available() else "cpu")
+
+
+def choose_precision(name: str, device: torch.device, interface: Interface) -> torch.dtype:
+    """Casting costs a small network more than bfloat16 saves, and emulating it is slow."""
+    if name != "auto":
+        return getattr(torch, name)
+    if device.type == "cuda":
+        native = torch.cuda.is_bf16_supported(including_emulation=False)
+    else:
+        native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
+    large = any(map(uses_nature_cnn, interface.leaves))
+    return torch.bfloat16 if native and large else torch.float32
+
+
+def choose_replay_device(capacity: int, interface: Interface, device: torch.device) -> torch.device:
+    """The GPU where replay takes at most half of its free memory, else the host."""
+    each = transition_bytes(interface)
+    if device.type == "cuda" and capacity * each <= torch.cuda.mem_get_info()[0] / 2:
+        return device
+    free = psutil.virtual_memory().available - _SPARE
+    if capacity * each > free:
+        raise InputError(
+            f"a replay of {capacity:,} transitions needs {capacity * each / 1e9:,.1f} GB of "
+            f"memory, and {max(free, 0) / 1e9:.1f} GB is free: "
+            f"lower --replay-size to {max(int(free / each), 0)} or less"
+        )
+    return torch.device("cpu")
+
+
+@contextmanager
+def torch_threads(count: int) -> Iterator[None]:
+    previous = torch.get_num_threads()
+    torch.set_num_threads(count)
+    try:
+        yield
+    finally:
+        torch.set_num_threads(previous)

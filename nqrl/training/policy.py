@@ -1,0 +1,123 @@
+"""Choosing actions: for training, for targets, for evaluation and for users."""
+
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from torch import Tensor
+
+from nqrl import seeds
+from nqrl.agents import Agent
+from nqrl.envs.vector import View
+from nqrl.errors import InputError
+from nqrl.interface import Array, Arrays, Interface
+from nqrl.nn import Prediction
+from nqrl.nn.backbone import Backbone
+from nqrl.nn.network import Network
+
+
+def build_network(
+    agent: Agent,
+    interface: Interface,
+    hidden: Sequence[int],
+    layer_norm: bool,
+    rng: np.random.Generator,
+    precision: torch.dtype = torch.float32,
+) -> Network:
+    """A new network on the CPU. It leaves torch's global random stream as it was."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seeds.draw_seed(rng))
+        backbone = Backbone(interface.leaves, hidden, layer_norm)
+        return Network(backbone, agent.head(backbone.features, interface.actions), precision)
+
+
+def best_action(scores: Tensor, mask: Tensor | None) -> Tensor:
+    """The allowed action with the highest of [batch, actions] scores. Every choice ends here."""
+    return (scores if mask is None else scores.masked_fill(~mask, -torch.inf)).argmax(1)
+
+
+class Distribution(NamedTuple):
+    """The predicted law of the return: [action, atom], or [batch, action, atom] for a batch."""
+
+    atoms: Array
+    weights: Array
+
+
+class Policy:
+    """A network and a decision rule. `nqrl.load` returns one."""
+
+    def __init__(
+        self,
+        network: Network,
+        rule: Callable[[Prediction], Tensor],
+        interface: Interface,
+        epsilon: float,
+        rng: np.random.Generator,
+    ) -> None:
+        self.network, self.interface = network, interface
+        self._rule, self._epsilon, self._rng = rule, epsilon, rng
+        self._device = next(network.parameters()).device
+
+    def predict(
+        self,
+        observation: Any,
+        state: Any = None,
+        episode_start: Any = None,
+        deterministic: bool = False,
+        action_masks: ArrayLike | None = None,
+    ) -> tuple[Array, Any]:
+        """The action for one observation or for a batch, as in Stable-Baselines3.
+
+        Unless `deterministic`, it explores as the run did at its end.
+        """
+        leaves, single = self._read(observation)
+        mask = np.ones((len(leaves[0]), self.interface.actions), bool)
+        if action_masks is not None:
+            given = np.asarray(action_masks, bool)
+            if given.shape not in (mask.shape, mask.shape[1:]) or not given.any(-1).all():
+                raise InputError(
+                    f"action_masks must have shape {mask.shape[1:]} or {mask.shape}, "
+                    "and allow an action in every row"
+                )
+            mask[:] = given
+        action = self.act(View(leaves, mask), 0.0 if deterministic else self._epsilon, self._rng)
+        action += self.interface.first_action
+        return (action.reshape(()) if single else action), state
+
+    @torch.no_grad()
+    def distribution(self, observation: Any) -> Distribution:
+        leaves, single = self._read(observation)
+        law = self._look(leaves).law()
+        arrays = (x.expand_as(law.atoms).cpu().numpy().copy() for x in (law.atoms, law.weights))
+        return Distribution(*(array[0] if single else array for array in arrays))
+
+    @torch.no_grad()
+    def act(self, view: View, epsilon: Array | float, rng: np.random.Generator) -> Array:
+        """Epsilon-greedy action indices. To explore is to score the actions at random."""
+        explore = rng.random(len(view.mask)) < epsilon
+        scores = rng.random(view.mask.shape)
+        if not explore.all():
+            scores[~explore] = self._rule(self._look(view.observation)).cpu().numpy()[~explore]
+        mask = None if view.mask.all() else torch.from_numpy(view.mask)
+        return best_action(torch.from_numpy(scores), mask).numpy()
+
+    def _look(self, leaves: Arrays) -> Prediction:
+        return self.network([torch.from_numpy(leaf).to(self._device) for leaf in leaves])
+
+    def _read(self, observation: Any) -> tuple[Arrays, bool]:
+        """A user's observation as a batch, and whether it was a single one."""
+        shapes = [leaf.shape for leaf in self.interface.leaves]
+        try:
+            leaves = self.interface.encode(observation)
+        except (LookupError, TypeError, ValueError) as error:
+            raise InputError(f"this is no observation of the run's environment: {error}") from error
+        if [leaf.shape for leaf in leaves] == shapes:
+            return tuple(leaf[None] for leaf in leaves), True
+        if [leaf.shape[1:] for leaf in leaves] == shapes:
+            return leaves, False
+        raise InputError(
+            f"the observation has shape {', '.join(str(leaf.shape) for leaf in leaves)}, not "
+            f"{', '.join(map(str, shapes))} or a batch of that: take it from nqrl.make_env"
+        )

@@ -1,0 +1,29 @@
+# QR-DQN's published Atari settings (Dabney et al., 2018): 200M frames, and 7.2 GB of replay.
+# The environment's id decides sticky actions and no-ops; the paper's is …NoFrameskip-v4.
+steps: 50_000_000
+num_envs: 1
+life_loss: true
+clip_rewards: true
+hidden: [512]
+layer_norm: false
+gamma: 0.99
+n_step: 1
+double_q: false
+replay_size: 1_000_000
+warmup: 50_000
+update_every: 4
+updates: 1
+batch_size: 32
+target_every: 10_000
+lr: 5e-5
+lr_schedule: constant
+adam_eps: 3.125e-4 # 0.01 / batch_size
+epsilon_start: 1.0
+epsilon_final: 0.01
+epsilon_steps: 250_000
+eval_every: 250_000
+eval_epsilon: 0.001
+checkpoint_every: 250_000
+agents:
+  nq_dqn: {quantiles: 200, kappa: 1}
+  qr_dqn: {quantiles: 200, kappa: 1}

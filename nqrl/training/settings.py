@@ -1,0 +1,68 @@
+"""The config keys that every agent shares. Their defaults are the general recipe."""
+
+import re
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from pydantic import BeforeValidator, Field
+
+from nqrl.keys import Count, Probability, doc
+
+
+def _listed(value: Any) -> Any:
+    """`256`, `256,256` and `256 256` are lists too."""
+    return value if isinstance(value, list | tuple) else re.findall(r"[^\s,]+", str(value))
+
+
+Steps = Annotated[int, Field(ge=0, le=10**12)]
+Widths = Annotated[tuple[Annotated[int, Field(ge=1, le=16_384)], ...], BeforeValidator(_listed)]
+
+
+@dataclass(frozen=True)
+class Settings:
+    """Counts are agent steps, summed over the environments, unless stated."""
+
+    steps: Annotated[Count, doc("length of the run")] = 100_000
+    seed: Annotated[int, Field(ge=0), doc("root of every random stream")] = 0
+    num_envs: Annotated[int, Field(ge=1, le=1024), doc("environments stepped together")] = 8
+    max_episode_steps: Annotated[
+        Annotated[int, Field(ge=1, le=10**8)] | None,
+        doc("time limit; by default the environment's own, or 10,000 where it has none"),
+    ] = None
+
+    device: Annotated[Literal["auto", "cpu", "cuda"], doc("auto, cpu or cuda")] = "auto"
+    threads: Annotated[int, Field(ge=1, le=256), doc("torch's CPU threads")] = 1
+    precision: Annotated[
+        Literal["auto", "float32", "bfloat16"],
+        doc("of the backbone; auto is bfloat16 for the Nature CNN where the hardware has it"),
+    ] = "auto"
+
+    hidden: Annotated[Widths, doc("widths of the dense layers")] = (128, 128)
+    layer_norm: Annotated[bool, doc("layer norm after each dense layer")] = True
+
+    gamma: Annotated[Probability, doc("discount")] = 0.99
+    n_step: Annotated[int, Field(ge=1, le=1000), doc("rewards summed before bootstrapping")] = 3
+    double_q: Annotated[bool, doc("the online network picks the target's action")] = False
+    clip_rewards: Annotated[bool, doc("learn from rewards clipped to [-1, 1]")] = False
+
+    replay_size: Annotated[Count, doc("transitions kept")] = 100_000
+    warmup: Annotated[Steps, doc("random steps before learning starts")] = 1_000
+    update_every: Annotated[Count, doc("steps between bursts of updates")] = 8
+    updates: Annotated[int, Field(ge=1, le=100_000), doc("updates in a burst")] = 2
+    batch_size: Annotated[int, Field(ge=1, le=16_384), doc("transitions in an update")] = 128
+    target_every: Annotated[Count, doc("steps between copies to the target network")] = 200
+    lr: Annotated[float, Field(gt=0, le=1), doc("Adam's learning rate")] = 1e-3
+    lr_schedule: Annotated[
+        Literal["constant", "linear"], doc("constant, or linear: falling to 0 at the last step")
+    ] = "linear"
+    adam_eps: Annotated[float, Field(gt=0), doc("Adam's epsilon")] = 1e-4
+
+    epsilon_start: Annotated[Probability, doc("exploration when warmup ends")] = 1.0
+    epsilon_final: Annotated[Probability, doc("exploration once it has fallen")] = 0.02
+    epsilon_steps: Annotated[Steps, doc("steps after warmup over which it falls")] = 10_000
+
+    eval_every: Annotated[Steps, doc("steps between evaluations; 0 for none at all")] = 5_000
+    eval_episodes: Annotated[int, Field(ge=1, le=100_000), doc("episodes in each")] = 10
+    eval_epsilon: Annotated[Probability, doc("exploration in evaluation")] = 0.0
+    checkpoint_every: Annotated[Count, doc("steps between saves of the last checkpoint")] = 10_000
+    log_every: Annotated[Count, doc("steps between TensorBoard points")] = 1_000
