@@ -18,7 +18,7 @@ from nqrl.nn.law import Law
 
 # Up to this many pairs in a batch, the table of all pairs is faster than sorting. A GPU is
 # bound by kernel launches, of which the table needs fewer. See benchmarks/quantile_loss.py.
-_MOST_PAIRS = {"cpu": 2**16, "cuda": 2**25}
+_MOST_PAIRS = {"cpu": 2**20, "cuda": 2**25}
 
 
 class Fit(NamedTuple):

@@ -1,5 +1,7 @@
-"""Choosing the device, the precision and where replay lives."""
+"""Fitting a run to the machine: device, precision, memory and threads."""
 
+import ctypes
+import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -47,6 +49,17 @@ def choose_replay_device(capacity: int, interface: Interface, device: torch.devi
             f"lower --replay-size to {max(int(free / each), 0)} or less"
         )
     return torch.device("cpu")
+
+
+def keep_freed_memory() -> None:
+    """Have glibc reuse large blocks, or every update pages its activations in afresh.
+
+    This holds for the rest of the process.
+    """
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(-1, 256 * 2**20)  # M_TRIM_THRESHOLD
+        mallopt(-3, 32 * 2**20)  # M_MMAP_THRESHOLD, at its maximum
 
 
 @contextmanager

@@ -31,6 +31,7 @@ class Trainer:
     def __init__(self, config: Config) -> None:
         self.settings = settings = config.settings
         self.step = 0
+        hardware.keep_freed_memory()
         self.device = device = hardware.choose_device(settings.device)
         self.interface = interface = read_interface(config.env)
         self.precision = hardware.choose_precision(settings.precision, device, interface)

@@ -1,0 +1,39 @@
+"""Time the sorted and the pairwise quantile loss, each with its gradient.
+
+`nqrl.nn.losses` switches from one to the other where these times cross.
+"""
+
+import argparse
+
+import torch
+from torch.utils.benchmark import Timer
+
+from nqrl.nn import Law
+from nqrl.nn.losses import pairwise_form, sorted_form
+from nqrl.training.hardware import keep_freed_memory
+
+SIZES = [(128, 32), (64, 64), (128, 64), (32, 200), (128, 200), (512, 200), (2048, 200)]
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--device", default="cpu")
+    torch.set_default_device(parser.parse_args().device)
+    keep_freed_memory()  # as in training
+    print("batch  quantiles       pairs  pairwise ms  sorted ms")
+    for batch, quantiles in SIZES:
+        levels = (torch.arange(quantiles) + 0.5) / quantiles
+        target = Law(torch.randn(batch, quantiles), torch.full((quantiles,), 1 / quantiles))
+        inputs = (torch.randn(batch, quantiles), levels, target, 1.0)
+        pairwise, by_sorting = (
+            Timer("form(*inputs)", globals={"form": form, "inputs": inputs}, num_threads=1)
+            .blocked_autorange(min_run_time=0.3)
+            .median
+            for form in (pairwise_form, sorted_form)
+        )
+        size = f"{batch:5}  {quantiles:9}  {batch * quantiles**2:10,}"
+        print(f"{size}  {pairwise * 1e3:11.2f}  {by_sorting * 1e3:9.2f}")
+
+
+if __name__ == "__main__":
+    main()
