@@ -1,7 +1,6 @@
 """Score a run on fresh episodes."""
 
 import json
-from argparse import SUPPRESS
 from dataclasses import asdict
 
 import nqrl
@@ -22,9 +21,9 @@ def main(arguments: list[str]) -> None:
     parser = Parser("nqrl evaluate", __doc__)
     parser.add_argument("run", metavar="RUN", help="the run's folder")
     for flag, text in _FLAGS.items():
-        parser.add_argument(flag, help=text, default=SUPPRESS)
+        parser.add_argument(flag, help=text)
     parser.add_argument("--json", action="store_true", help="print the result as JSON")
-    values = vars(parser.parse_args(arguments))
+    values = parser.parse(arguments)
     as_json = values.pop("json")
     result = nqrl.evaluate(**values, progress=True)
     summary = {"mean": result.mean, "std": result.std} | asdict(result)

@@ -1,21 +1,31 @@
 """argparse, with errors of one line and flags made from groups of config keys."""
 
 import argparse
+import re
 from typing import Any, NoReturn, get_type_hints
 
 from pydantic.fields import FieldInfo
 
 from nqrl import keys
-from nqrl.errors import InputError
+from nqrl.errors import InputError, unknown
 
 
 class Parser(argparse.ArgumentParser):
     def __init__(self, prog: str, description: str | None, usage: str | None = None) -> None:
         formatter = argparse.RawDescriptionHelpFormatter
         super().__init__(prog, usage, description, formatter_class=formatter, allow_abbrev=False)
+        self._negative_number_matcher = re.compile(r"-\.?\d")  # or -1e-3 passes for a flag
 
     def error(self, message: str) -> NoReturn:
         raise InputError(f"{message}; see `{self.prog} --help`")
+
+    def parse(self, arguments: list[str]) -> dict[str, Any]:
+        """The values given, by name. An unknown flag is told the nearest known one."""
+        values, others = self.parse_known_args(arguments)
+        if others:
+            flags = self._option_string_actions
+            raise unknown("argument", others[0], flags, f"see `{self.prog} --help`")
+        return {name: value for name, value in vars(values).items() if value is not None}
 
     def add_keys(self, title: str, group: Any) -> None:
         """A flag for each field. Values stay text here, and `keys.check` converts them."""

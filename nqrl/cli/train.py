@@ -36,7 +36,7 @@ def main(arguments: list[str]) -> None:
             word.partition("=")[0] for word in others if word.strip("-") and word[:2] == "--"
         }:
             parser.add_argument(flag, **KEY)
-    values = {k: v for k, v in vars(parser.parse_args(arguments)).items() if v is not None}
+    values = parser.parse(arguments)
 
     from nqrl.training.config import resolve
     from nqrl.training.loop import train_config

@@ -1,0 +1,42 @@
+"""Munchausen RL (Vieillard et al., 2020) on non-crossing quantiles: a new target.
+
+python train.py --agent agents/munchausen.py --env CartPole-v1 --n-step 1
+"""
+
+from dataclasses import dataclass
+from functools import partial
+
+import torch
+from torch import Tensor
+
+from nqrl.agents import Agent, Batch, Lookahead
+from nqrl.nn import Law, NonCrossingHead, Prediction, quantile_loss
+
+
+@dataclass(frozen=True)
+class Options:
+    quantiles: int = 32
+    temperature: float = 0.03
+    alpha: float = 0.9  # the share of the log-policy that is added to the reward
+
+
+def build(options: Options) -> Agent:
+    def log_policy(prediction: Prediction, mask: Tensor | None) -> Tensor:
+        scores = prediction.mean() / options.temperature  # [batch, actions]
+        return (scores if mask is None else scores.masked_fill(~mask, -1e9)).log_softmax(1)
+
+    def target(batch: Batch, lookahead: Lookahead) -> Law:
+        now = log_policy(lookahead.frozen(batch.observation), batch.mask)
+        bonus = (options.temperature * now.gather(1, batch.action[:, None])[:, 0]).clamp(-1, 0)
+        after = lookahead.frozen(batch.next_observation)
+        law, log_pi = after.law(), log_policy(after, batch.next_mask)[..., None]
+        pi = log_pi.exp()  # [batch, actions, 1]
+        entropy = -(pi * log_pi).sum(1)
+        mixture = Law(
+            law.atoms.flatten(1) + options.temperature * entropy,
+            torch.flatten(pi * law.weights, 1),
+        )
+        return mixture.backed_up(batch.reward + options.alpha * bonus, batch.discount)
+
+    head = partial(NonCrossingHead, quantiles=options.quantiles)
+    return Agent(head=head, target=target, loss=quantile_loss)

@@ -1,0 +1,57 @@
+"""Agents against returns that are known in closed form."""
+
+import numpy as np
+import pytest
+import torch
+
+import nqrl
+from nqrl.agents import Lookahead, full_bellman
+from nqrl.nn import Prediction, QuantileHead
+from tests.helpers import AGENTS, DEVICES, ROOT, Counter, Loop, advance, register, trainer_for
+
+QUICK = {"steps": 2400, "updates": 4, "target_every": 16, "lr": 0.02, "kappa": 0, "quantiles": 4}
+
+
+def learned_atoms(env, agent, **keys):
+    trainer = trainer_for(env, agent, **QUICK | keys)
+    advance(trainer, trainer.settings.steps)
+    return trainer.snapshot().distribution(0).atoms[0]
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize(("agent", "n_step"), [("nq_dqn", 1), ("qr_dqn", 3)])
+def test_case_1_a_time_limit_bootstraps(agent, n_step, device):
+    env = register(Loop, max_episode_steps=5)
+    atoms = learned_atoms(env, agent, gamma=0.9, n_step=n_step, device=device)
+    assert atoms == pytest.approx(10, abs=0.15)  # taking the cut for an end gives 3.6 or less
+
+
+@pytest.mark.parametrize(
+    ("ending", "expected"), [({"max_episode_steps": 2}, 4), ({"length": 2}, 2)]
+)
+def test_case_4_an_n_step_return_stops_with_its_episode(ending, expected):
+    trainer = trainer_for(register(Counter, **ending), num_envs=1, n_step=3, gamma=0.5)
+    advance(trainer, 2)
+    head = QuantileHead(1, actions=2, quantiles=1)
+    torch.nn.init.constant_(head.atoms.bias, 8)
+
+    def worth_8(observation):
+        return Prediction(head, torch.zeros(1, 1))
+
+    lookahead = Lookahead(online=None, frozen=worth_8, next_action=lambda *_: torch.tensor([0]))
+    assert full_bellman(trainer.replay.spread(1), lookahead).atoms.item() == expected
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_case_6_output_k_learns_level_k_of_a_skewed_law(agent):
+    env = register(Loop, reward=lambda rng: rng.exponential(), terminates=True)
+    atoms = learned_atoms(env, agent, replay_size=10_000, steps=6000, updates=1, batch_size=128)
+    assert atoms == pytest.approx(-np.log(1 - np.array([1, 3, 5, 7]) / 8), abs=0.12)
+
+
+def test_the_example_environment_gets_its_exact_law():
+    env, config = ROOT / "envs/double_or_nothing.py", ROOT / "configs/exact.yaml"
+    run = nqrl.train("nq_dqn", env, config=config, quantiles=4, steps=6000, eval_every=0)
+    cash_in, bet = nqrl.load(run).distribution(0).atoms
+    assert cash_in == pytest.approx(1, abs=0.1)
+    assert bet[[0, 1, 3]] == pytest.approx([0, 0, 8], abs=0.2)  # level 5/8 is at the jump

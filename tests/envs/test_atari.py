@@ -1,0 +1,114 @@
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import nqrl
+from nqrl.envs.names import find_env
+from tests.helpers import advance, trainer_for
+
+SPELLINGS = ["Breakout", "breakout", "ALE/Breakout-v5", "BreakoutNoFrameskip-v4"]
+
+
+@pytest.mark.parametrize("game", ["Breakout", "Seaquest"])
+def test_frames_and_rewards_equal_those_of_gymnasiums_wrappers(game):
+    ours = nqrl.make_env(game, sticky_actions=0)
+    theirs = gym.wrappers.AtariPreprocessing(gym.make(f"{game}NoFrameskip-v4"), noop_max=0)
+    theirs = gym.wrappers.FrameStackObservation(theirs, 4)
+    assert np.array_equal(ours.reset(seed=0)[0], theirs.reset(seed=0)[0])
+    for action in np.random.default_rng(1).integers(ours.action_space.n, size=2000):
+        mine, reference = ours.step(action), theirs.step(action)
+        assert mine[1:4] == reference[1:4]
+        if mine[2]:
+            return
+        assert np.array_equal(mine[0], reference[0])
+    pytest.fail("the game never ended")
+
+
+@pytest.mark.parametrize("name", SPELLINGS)
+def test_case_7_a_step_is_four_frames_for_every_spelling(name):
+    env = nqrl.make_env(name)
+    env.reset(seed=0)
+    start = env.ale.getEpisodeFrameNumber()
+    for _ in range(10):
+        env.step(0)
+    assert env.ale.getEpisodeFrameNumber() - start == 40
+
+
+def test_case_7_a_lost_life_ends_the_return_but_not_the_game():
+    trainer = trainer_for("Breakout", num_envs=1, n_step=1, life_loss=True, warmup=10**6)
+    while not (episodes := trainer.round().episodes):
+        pass
+    assert episodes[0].length == trainer.step
+    assert (trainer.replay.spread(trainer.step).discount == 0).sum() == 5  # lives
+
+
+def test_case_7_the_score_is_the_whole_games_unclipped():
+    trainer = trainer_for("SpaceInvaders", num_envs=1, n_step=1, warmup=10**6)
+    game = trainer.games.games[0]
+    seed, actions = game.state_dict()["seed"], game.actions
+    while not (episodes := trainer.round().episodes):
+        pass
+    env = nqrl.make_env("SpaceInvaders")
+    env.reset(seed=seed)
+    rewards = np.array([env.step(action)[1] for action in actions])
+    assert env.ale.lives() == 0
+    assert episodes[0].score == rewards.sum()
+    assert rewards.max() > 1
+    assert np.array_equal(trainer.replay.spread(len(trainer.replay)).reward, rewards.clip(max=1))
+
+
+def test_without_life_loss_only_the_games_end_is_terminal():
+    trainer = trainer_for("Breakout", num_envs=1, n_step=1, life_loss=False, warmup=10**6)
+    episodes = advance(trainer, 400)
+    assert (trainer.replay.spread(400).discount == 0).sum() == len(episodes) > 0
+
+
+class Recorder:
+    """Stands in for the emulator, and notes the action of each frame."""
+
+    def __init__(self, ale):
+        self.ale, self.frames = ale, []
+
+    def act(self, action):
+        self.frames.append(action.value)
+        return self.ale.act(action)
+
+    def __getattr__(self, name):
+        return getattr(self.ale, name)
+
+
+def test_sticky_actions_delay_a_new_action_geometrically():
+    env = nqrl.make_env("Freeway")  # its actions are NOOP, UP and DOWN
+    env.reset(seed=0)
+    env.ale = recorder = Recorder(env.ale)
+    for step in range(2000):
+        env.step(1 + step % 2)
+    late = np.reshape(recorder.frames, (1000, 2, 4)) != np.array([2, 5])[:, None]
+    assert late.mean((0, 1)) == pytest.approx(0.25 ** np.arange(1, 5), abs=0.025)
+    assert (np.diff(late.astype(int)) <= 0).all()  # once it takes hold, it stays
+
+
+def test_the_protocol_follows_the_id_and_then_the_keys():
+    v5, v4 = find_env("Breakout").protocol, find_env("BreakoutNoFrameskip-v4").protocol
+    assert (v5.sticky_actions, v5.noops, v4.sticky_actions, v4.noops) == (0.25, 0, 0, 30)
+    assert nqrl.make_env("Breakout").action_space.n == 4
+    assert nqrl.make_env("Breakout", full_action_space=True).action_space.n == 18
+
+    env = nqrl.make_env("BreakoutNoFrameskip-v4", fire_reset=True)
+    env.ale = recorder = Recorder(env.ale)
+    noops = set()
+    for seed in range(40):
+        recorder.frames.clear()
+        env.reset(seed=seed)
+        assert recorder.frames[-4:] == [1] * 4
+        assert not any(recorder.frames[:-4])
+        noops.add(len(recorder.frames) - 4)
+    assert len(noops) > 15
+    assert noops <= set(range(1, 31))
+
+
+def test_the_frame_cap_truncates():
+    env = find_env("Breakout").under({"max_episode_steps": 20}).make()
+    for seed in (0, 1):
+        env.reset(seed=seed)
+        assert [env.step(0)[2:4] for _ in range(20)] == [(False, False)] * 19 + [(False, True)]

@@ -1,0 +1,52 @@
+import sys
+
+import gymnasium as gym
+import pytest
+
+from nqrl import InputError
+from nqrl.envs.names import find_env
+
+
+@pytest.mark.parametrize(
+    ("typed", "name", "family", "max_steps"),
+    [
+        ("Breakout", "ALE/Breakout-v5", "atari", 27_000),
+        ("breakout", "ALE/Breakout-v5", "atari", 27_000),
+        ("Breakout-v5", "ALE/Breakout-v5", "atari", 27_000),
+        ("ale/breakout-v5", "ALE/Breakout-v5", "atari", 27_000),
+        ("space_invaders", "ALE/SpaceInvaders-v5", "atari", 27_000),
+        ("breakoutnoframeskip-v4", "BreakoutNoFrameskip-v4", "atari", 27_000),
+        ("minatar/breakout", "MinAtar/Breakout-v1", "minatar", 10_000),
+        ("MinAtar/Freeway-v0", "MinAtar/Freeway-v0", "minatar", 10_000),
+        ("cartpole", "CartPole-v1", "general", 500),
+        ("CliffWalking-v1", "CliffWalking-v1", "general", 10_000),
+        ("gymnasium.envs:Taxi-v4", "gymnasium.envs:Taxi-v4", "general", 200),
+    ],
+)
+def test_spellings(typed, name, family, max_steps):
+    source = find_env(typed)
+    assert (source.name, source.family, source.max_steps) == (name, family, max_steps)
+
+
+@pytest.mark.parametrize(
+    ("typed", "message"),
+    [
+        ("Brekout", "did you mean 'Breakout'"),
+        ("Taxi-v3", "did you mean 'Taxi-v4'"),
+        ("Blackjack", "write Blackjack-v1 or ALE/Blackjack-v5"),
+        ("Breakout-v4", "use ALE/Breakout-v5 or BreakoutNoFrameskip-v4"),
+        ("zzzzzzzz", "give a Gymnasium id"),
+        ("no_such_module:Thing-v0", "cannot import 'no_such_module'"),
+        ("missing.py", "there is no file"),
+    ],
+)
+def test_refusals(typed, message):
+    with pytest.raises(InputError, match=message):
+        find_env(typed)
+
+
+def test_a_missing_extra_names_the_install_command(monkeypatch):
+    monkeypatch.setitem(sys.modules, "minatar.gym", None)
+    monkeypatch.delitem(gym.registry, "MinAtar/Asterix-v1", raising=False)
+    with pytest.raises(InputError, match="pip install minatar"):
+        find_env("MinAtar/Asterix").make()

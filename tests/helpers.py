@@ -1,0 +1,108 @@
+"""Tiny environments with known answers, and short ways to set up a run."""
+
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+import torch
+from gymnasium import spaces
+
+from nqrl.training.config import resolve
+from nqrl.training.trainer import Trainer
+
+ROOT = Path(__file__).parent.parent
+AGENTS = ["nq_dqn", "qr_dqn"]
+EXAMPLE_AGENTS = sorted(str(path) for path in (ROOT / "agents").glob("*.py"))
+DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
+TINY = {
+    "steps": 200,
+    "warmup": 64,
+    "batch_size": 16,
+    "hidden": [16],
+    "replay_size": 1000,
+    "log_every": 40,
+    "eval_every": 0,
+    "eval_episodes": 2,
+    "device": "cpu",
+}
+
+
+def trainer_for(env, agent="nq_dqn", **keys):
+    return Trainer(resolve({"agent": agent, "env": env} | TINY | keys))
+
+
+def advance(trainer, steps):
+    """Play rounds up to a step count, and return the games that ended."""
+    episodes = []
+    while trainer.step < steps:
+        episodes += trainer.round().episodes
+    return episodes
+
+
+def same_weights(one, other):
+    pairs = zip(one.parameters(), other.parameters(), strict=True)
+    return all(torch.equal(a, b) for a, b in pairs)
+
+
+def register(env_class, max_episode_steps=None, **kwargs):
+    """Register under a new id, and return it."""
+    env_id = f"Test{env_class.__name__}{len(gym.registry)}-v0"
+    gym.register(env_id, lambda: env_class(**kwargs), max_episode_steps=max_episode_steps)
+    return env_id
+
+
+class Loop(gym.Env):
+    """One state and one action. `reward` draws from a generator."""
+
+    observation_space = spaces.Discrete(1)
+    action_space = spaces.Discrete(1)
+
+    def __init__(self, reward=lambda rng: 1.0, terminates=False):
+        self.reward, self.terminates = reward, terminates
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {}
+
+    def step(self, action):
+        return 0, self.reward(self.np_random), self.terminates, False, {}
+
+
+class Counter(gym.Env):
+    """Shows (its episode's tag, the steps so far), in one array that it changes in place.
+
+    Step t pays t. It terminates after `length` steps, which may be a function of a generator.
+    """
+
+    observation_space = spaces.Box(0, 1e6, (2,))
+    action_space = spaces.Discrete(2)
+
+    def __init__(self, length=None):
+        self.length, self.state = length, np.zeros(2, np.float32)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.state[:] = self.np_random.integers(10**6), 0
+        self.end = self.length(self.np_random) if callable(self.length) else self.length
+        return self.state, {}
+
+    def step(self, action):
+        self.state[1] += 1
+        return self.state, self.state[1], self.state[1] == self.end, False, {}
+
+
+class Noise(gym.Env):
+    """Random observations from any space. It refuses an action outside its own."""
+
+    def __init__(self, observations, actions=None):
+        self.observation_space, self.action_space = observations, actions or spaces.Discrete(2)
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        self.observation_space.seed(seed)
+        return self.observation_space.sample(), {}
+
+    def step(self, action):
+        assert self.action_space.contains(action)
+        return self.observation_space.sample(), float(action), False, False, {}

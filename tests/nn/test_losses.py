@@ -1,0 +1,102 @@
+import pytest
+import torch
+from hypothesis import given
+from hypothesis import strategies as st
+
+from nqrl.nn import Head, Law, Prediction, QuantileHead, losses, quantile_loss
+from nqrl.nn.losses import pairwise_form, sorted_form
+from tests.helpers import DEVICES
+
+FORMS = [pairwise_form, sorted_form]
+
+
+def levels_of(count):
+    return (torch.arange(count) + 0.5) / count
+
+
+def uniform(points):
+    return Law(points, torch.ones(points.shape[-1], device=points.device) / points.shape[-1])
+
+
+def by_definition(atoms, levels, target, kappa):
+    """The formula as published, in float64, with autograd for the gradient."""
+    theta = atoms.double().requires_grad_()
+    u = target.atoms.double()[:, None, :] - theta[:, :, None]
+    h = u.abs()
+    if kappa:
+        h = torch.where(h <= kappa, u**2 / 2, kappa * (h - kappa / 2)) / kappa
+    tilt = (levels.double()[..., None] - (u < 0).double()).abs()
+    loss = (tilt * h * target.weights.double().unsqueeze(-2)).sum((1, 2))
+    return loss.detach(), torch.autograd.grad(loss.sum(), theta)[0]
+
+
+@pytest.mark.parametrize("form", FORMS)
+def test_worked_example(form):
+    target = uniform(torch.tensor([[0.5, 2.0, -1.0]]))
+    loss, _ = form(torch.tensor([[0.0, 1.0]]), levels_of(2), target, 1.0)
+    assert loss.item() == pytest.approx(0.520833, abs=1e-6)
+
+
+@pytest.mark.parametrize("device", DEVICES)
+@pytest.mark.parametrize("form", FORMS)
+@given(
+    seed=st.integers(0, 10**6),
+    sizes=st.tuples(st.integers(1, 6), st.integers(1, 40), st.integers(1, 40)),
+    kappa=st.sampled_from([0.0, 0.01, 1.0, 5.0]),
+    offset=st.sampled_from([0.0, 1e5]),
+    spread=st.sampled_from([0.01, 1.0, 300.0]),
+    ties=st.booleans(),
+    ragged=st.booleans(),
+)
+def test_loss_and_gradient_equal_the_definition(
+    device, form, seed, sizes, kappa, offset, spread, ties, ragged
+):
+    torch.manual_seed(seed)
+    batch, k, j = sizes
+    atoms, points = ((offset + spread * torch.randn(batch, n)).to(device) for n in (k, j))
+    if ties:
+        atoms, points = atoms.round(), points.round()
+    levels = (torch.rand(batch, k) if ragged else levels_of(k)).to(device)
+    target = Law(points, torch.randn(batch, j).softmax(1).to(device)) if ragged else uniform(points)
+    loss, gradient = form(atoms, levels, target, kappa)
+    expected_loss, expected_gradient = by_definition(atoms, levels, target, kappa)
+    torch.testing.assert_close(loss.double(), expected_loss, rtol=1e-5, atol=1e-7)
+    torch.testing.assert_close(gradient.double(), expected_gradient, rtol=1e-5, atol=1e-6)
+
+
+@pytest.mark.parametrize("quantiles", [5, 200])  # one on each side of the switch between forms
+def test_weights_get_the_gradient_of_sb3_contribs_loss(quantiles):
+    peer = pytest.importorskip("sb3_contrib.common.utils")
+    torch.manual_seed(0)
+    head, features = QuantileHead(8, 3, quantiles), torch.randn(32, 8)
+    action, points = torch.randint(3, (32,)), torch.randn(32, quantiles)
+    ours = quantile_loss(Prediction(head, features), action, uniform(points)).loss.mean()
+    theirs = peer.quantile_huber_loss(head(features).atoms[range(32), action], points)
+    torch.testing.assert_close(ours, theirs)
+    gradients = [torch.autograd.grad(loss, head.atoms.weight) for loss in (ours, theirs)]
+    torch.testing.assert_close(*gradients)
+
+
+@pytest.mark.parametrize("most_pairs", [0, 10**9])
+def test_case_5_a_row_has_one_loss_at_any_batch_size(most_pairs, monkeypatch):
+    monkeypatch.setitem(losses._MOST_PAIRS, "cpu", most_pairs)
+    torch.manual_seed(0)
+    head, features = QuantileHead(4, actions=4, quantiles=4), torch.randn(7, 4)
+    action, points = torch.randint(4, (7,)), torch.randn(7, 4)
+
+    def rows(part):
+        return quantile_loss(Prediction(head, features[part]), action[part], uniform(points[part]))
+
+    alone = torch.cat([rows(slice(i, i + 1)).loss for i in range(7)])
+    for size in (4, 7):
+        torch.testing.assert_close(rows(slice(size)).loss, alone[:size])
+        torch.testing.assert_close(rows(slice(size)).priority, alone[:size].detach())
+
+
+def test_a_law_without_levels_is_refused():
+    class Plain(Head):
+        def forward(self, features, action=None):
+            return uniform(features)
+
+    with pytest.raises(TypeError, match="levels"):
+        quantile_loss(Prediction(Plain(), torch.ones(1, 2)), None, uniform(torch.ones(1, 2)))

@@ -1,0 +1,68 @@
+import pytest
+import torch
+from torch.nn import functional
+
+from nqrl.interface import Leaf
+from nqrl.nn import NonCrossingHead
+from nqrl.nn.backbone import Backbone
+from nqrl.nn.network import Network
+from tests.helpers import DEVICES
+
+ATARI = Leaf("image", (4, 84, 84), "uint8", scale=1 / 255)
+
+
+def atari_network(precision=torch.float32, seed=0):
+    torch.manual_seed(seed)
+    return Network(Backbone([ATARI], [512], False), NonCrossingHead(512, 4, 8), precision)
+
+
+def test_the_image_backbone_is_stable_baselines3s_nature_cnn():
+    layers = pytest.importorskip("stable_baselines3.common.torch_layers")
+    from gymnasium.spaces import Box
+
+    ours, theirs = atari_network().backbone, layers.NatureCNN(Box(0, 255, ATARI.shape, "uint8"))
+    ours.encoders[0].convolutions.load_state_dict(theirs.cnn.state_dict())
+    dense = theirs.linear[0]  # it flattens channels first, and we flatten them last
+    ours.dense[0].weight.data = dense.weight.view(512, 64, 7, 7).permute(0, 2, 3, 1).flatten(1)
+    ours.dense[0].bias.data = dense.bias
+    frames = torch.randint(256, (3, *ATARI.shape), dtype=torch.uint8)
+    torch.testing.assert_close(ours([frames], torch.float32), theirs(frames / 255))
+
+
+def test_channels_first_and_last_give_the_same_features_and_leave_the_input_alone():
+    def features(leaf, images):
+        torch.manual_seed(0)
+        return Backbone([leaf], [8], True)([images], torch.float32)
+
+    images = torch.rand(2, 10, 12, 3)
+    untouched = images.clone()
+    last = features(Leaf("image", (10, 12, 3), "float32", scale=0.5, channels_last=True), images)
+    first = features(Leaf("image", (3, 10, 12), "float32"), untouched.permute(0, 3, 1, 2) / 2)
+    torch.testing.assert_close(last, first)
+    assert torch.equal(images, untouched)
+
+
+def test_categories_are_one_hot_from_their_own_start():
+    leaf = Leaf("category", (2,), "int64", starts=(10, -1), sizes=(5, 3))
+    features = Backbone([leaf], [], False)([torch.tensor([[12, -1]])], torch.float32)
+    expected = [functional.one_hot(torch.tensor([i]), n) for i, n in ((2, 5), (0, 3))]
+    assert torch.equal(features, torch.cat(expected, 1).float())
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_bfloat16_is_near_float32_and_leaves_the_head_in_float32(device):
+    frames = [torch.randint(256, (2, *ATARI.shape), dtype=torch.uint8, device=device)]
+    exact, mixed = (
+        atari_network(precision).to(device)(frames).law().atoms
+        for precision in (torch.float32, torch.bfloat16)
+    )
+    assert mixed.dtype == torch.float32
+    assert 0 < (exact - mixed).abs().max() < 0.01
+
+
+def test_a_target_copy_takes_buffers_too():
+    source, copy = atari_network(seed=0), atari_network(seed=1)
+    for network, value in ((source, 3.0), (copy, 0.0)):
+        network.backbone.register_buffer("running_mean", torch.tensor(value))
+    copy.copy_from(source)
+    torch.testing.assert_close(copy.state_dict(), source.state_dict(), rtol=0, atol=0)

@@ -1,0 +1,133 @@
+import io
+from copy import deepcopy
+
+import numpy as np
+import pytest
+import torch
+from gymnasium import spaces
+
+from nqrl.training.schedule import Schedule
+from tests.helpers import (
+    AGENTS,
+    EXAMPLE_AGENTS,
+    Loop,
+    advance,
+    register,
+    same_weights,
+    trainer_for,
+)
+
+
+def history(num_envs, **keys):
+    """The exploration of each step, and the updates and target copies by each 8th step."""
+    trainer = trainer_for("CartPole-v1", num_envs=num_envs, **keys)
+    epsilons, events, by_step = [], [], {}
+    act, update = trainer._actor.act, trainer.learner.update
+    trainer._actor.act = lambda view, eps, rng: epsilons.extend(eps) or act(view, eps, rng)
+    trainer.learner.update = lambda batch, lr: events.append(lr) or update(batch, lr)
+    trainer.learner.refresh_target = lambda: events.append("copy")
+    for step in range(8, 241, 8):
+        advance(trainer, step)
+        by_step[step] = list(events)
+    return epsilons, by_step
+
+
+@pytest.mark.parametrize(
+    ("update_every", "updates", "target_every", "total", "copies"),
+    [(4, 1, 20, 50, 9), (3, 2, 7, 132, 27), (50, 5, 10, 20, 3)],
+)
+def test_case_8_one_and_eight_environments_keep_one_schedule(
+    update_every, updates, target_every, total, copies
+):
+    keys = {"update_every": update_every, "updates": updates, "target_every": target_every}
+    keys |= {"steps": 240, "warmup": 40, "epsilon_steps": 100, "epsilon_final": 0.1}
+    epsilons, by_step = history(1, **keys)
+    assert history(8, **keys) == (epsilons, by_step)
+    assert [epsilons[step] for step in (0, 40, 90, 140, 239)] == pytest.approx(
+        [1, 1, 0.55, 0.1, 0.1]
+    )
+    assert by_step[240].count("copy") == copies
+    assert len(by_step[240]) == total + copies
+
+
+def test_the_linear_rate_falls_from_its_start_toward_zero():
+    schedule = Schedule(
+        **{"warmup": 100, "update_every": 10, "updates": 2, "target_every": 1},
+        **{"epsilon_start": 1, "epsilon_final": 0, "epsilon_steps": 0, "lr": 1, "lr_zero_at": 200},
+    )
+    rates = [schedule.learning_rate(update) for update in (0, 1, 2, 19, 50)]
+    assert rates == pytest.approx([1, 1, 0.9, 0.1, 0])
+    assert schedule.epsilon([99, 101]).tolist() == [1, 0]
+
+
+def test_with_no_warmup_updates_wait_for_the_first_transition():
+    trainer = trainer_for("CartPole-v1", warmup=0, n_step=5)
+    advance(trainer, 80)
+    assert trainer.learner.updates == 20
+
+
+@pytest.mark.parametrize(
+    ("agent", "env", "keys"),
+    [(agent, "CartPole-v1", {}) for agent in AGENTS + EXAMPLE_AGENTS]
+    + [("nq_dqn", "Breakout", {"num_envs": 2, "batch_size": 4, "epsilon_steps": 50})],
+)
+def test_a_restored_trainer_goes_on_bit_for_bit(agent, env, keys):
+    keys = {"replay_size": 90, "target_every": 48, "double_q": True} | keys
+    original = trainer_for(env, agent, **keys)
+    advance(original, 136)
+    file = io.BytesIO()
+    torch.save(original.state_dict(), file)
+    file.seek(0)
+    restored = trainer_for(env, agent, seed=1, **keys)
+    assert not same_weights(restored.learner.online, original.learner.online)
+    restored.load_state_dict(torch.load(file, weights_only=True))
+    assert advance(restored, 200) == advance(original, 200)
+    assert same_weights(restored.learner.online, original.learner.online)
+
+
+@pytest.mark.parametrize("double_q", [False, True])
+def test_double_q_lets_the_online_network_choose(double_q):
+    trainer = trainer_for("CartPole-v1", double_q=double_q, warmup=10**6)
+    advance(trainer, 80)
+    learner, batch = trainer.learner, trainer.replay.sample(8)
+    learner.online.head.value.bias.data = torch.tensor([0.0, 100.0])
+    learner.frozen.head.value.bias.data = torch.tensor([50.0, -50.0])
+    target = trainer._agent.target(batch, learner._lookahead)
+    expected = batch.reward + batch.discount * (-50 if double_q else 50)
+    torch.testing.assert_close(target.mean(), expected, atol=3, rtol=0)
+
+
+def test_a_masked_action_is_never_played_explored_or_bootstrapped_from():
+    class Forbidden(Loop):
+        action_space = spaces.Discrete(3)
+
+        def reset(self, **kwargs):
+            return super().reset(**kwargs)[0], {"action_mask": np.array([1, 0, 1], np.int8)}
+
+        def step(self, action):
+            assert action != 1
+            return *super().step(action)[:4], {"action_mask": np.array([1, 0, 1], np.int8)}
+
+    trainer = trainer_for(register(Forbidden), epsilon_steps=100)
+    trainer.learner.online.head.value.bias.data[1] = 1000
+    trainer.learner.refresh_target()
+    advance(trainer, 400)
+    batch = trainer.replay.spread(300)
+    assert set(batch.action.tolist()) == {0, 2}
+    assert trainer._agent.target(batch, trainer.learner._lookahead).atoms.max() < 20
+
+
+def test_fused_adam_on_channels_last_weights_equals_plain_adam():
+    trainer = trainer_for("Breakout", num_envs=2, warmup=10**6, precision="float32")
+    advance(trainer, 40)
+    fused, plain = trainer.learner, deepcopy(trainer.learner)
+    plain.online.to(memory_format=torch.contiguous_format)
+    plain._optimizer = torch.optim.Adam(plain.online.parameters(), eps=trainer.settings.adam_eps)
+    for _ in range(3):
+        batch = trainer.replay.sample(4)
+        fused.update(batch, 1e-4)
+        plain.update(batch, 1e-4)
+    assert not same_weights(fused.online, fused.frozen)
+    torch.testing.assert_close(
+        fused.online.state_dict(), plain.online.state_dict(), atol=5e-6, rtol=0
+    )
