@@ -10,10 +10,14 @@ from nqrl import keys
 from nqrl.errors import InputError, unknown
 
 
+class _Help(argparse.RawDescriptionHelpFormatter):
+    def _format_args(self, action: argparse.Action, default_metavar: str) -> str:
+        return "X" if isinstance(action, _Joined) else super()._format_args(action, default_metavar)
+
+
 class Parser(argparse.ArgumentParser):
     def __init__(self, prog: str, description: str | None, usage: str | None = None) -> None:
-        formatter = argparse.RawDescriptionHelpFormatter
-        super().__init__(prog, usage, description, formatter_class=formatter, allow_abbrev=False)
+        super().__init__(prog, usage, description, formatter_class=_Help, allow_abbrev=False)
         self._negative_number_matcher = re.compile(r"-\.?\d")  # or -1e-3 passes for a flag
 
     def error(self, message: str) -> NoReturn:
@@ -35,9 +39,7 @@ class Parser(argparse.ArgumentParser):
             default = getattr(group, name, None)
             text = FieldInfo.from_annotation(hints[name]).description or ""
             text += "" if default is None else f" [{default}]"
-            section.add_argument(
-                f"--{name.replace('_', '-')}", help=text.replace("%", "%%"), metavar="X", **KEY
-            )
+            section.add_argument(f"--{name.replace('_', '-')}", help=text.replace("%", "%%"), **KEY)
 
 
 class _Joined(argparse.Action):

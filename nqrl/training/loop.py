@@ -7,6 +7,8 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+from rich import filesize
+
 from nqrl import seeds
 from nqrl.replay.buffer import transition_bytes
 from nqrl.training.config import Config, resolve
@@ -123,7 +125,7 @@ class _Loop:
 
 def _summary(config: Config, trainer: Trainer, run: Run) -> Iterator[str]:
     settings, env = config.settings, config.env
-    gigabytes = settings.replay_size * transition_bytes(trainer.interface) / 1e9
+    replay = filesize.decimal(settings.replay_size * transition_bytes(trainer.interface))
     precision = str(trainer.precision).removeprefix("torch.")
     yield f"{config.agent.name} on {env.name}, {settings.steps:,} steps, seed {settings.seed}"
     protocol = [
@@ -133,7 +135,7 @@ def _summary(config: Config, trainer: Trainer, run: Run) -> Iterator[str]:
         f"evaluation at epsilon {settings.eval_epsilon:g}",
     ]
     yield f"Protocol: {', '.join(protocol)}"
-    yield f"Device: {trainer.device} in {precision}, with up to {gigabytes:.2f} GB of replay"
+    yield f"Device: {trainer.device} in {precision}, with up to {replay} of replay"
     yield f"Run: {run}"
     if not trainer.schedule.updates_due(settings.steps):
         yield f"Nothing will be learned: warmup takes {settings.warmup:,} steps. Lower --warmup."

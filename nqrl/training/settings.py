@@ -41,16 +41,16 @@ class Settings:
     layer_norm: Annotated[bool, doc("layer norm after each dense layer")] = True
 
     gamma: Annotated[Probability, doc("discount")] = 0.99
-    n_step: Annotated[int, Field(ge=1, le=1000), doc("rewards summed before bootstrapping")] = 3
+    n_step: Annotated[int, Field(ge=1, le=1000), doc("rewards summed before bootstrapping")] = 5
     double_q: Annotated[bool, doc("the online network picks the target's action")] = False
     clip_rewards: Annotated[bool, doc("learn from rewards clipped to [-1, 1]")] = False
 
-    replay_size: Annotated[Count, doc("transitions kept")] = 100_000
+    replay_size: Annotated[Count, doc("transitions kept")] = 20_000
     warmup: Annotated[Steps, doc("random steps before learning starts")] = 1_000
     update_every: Annotated[Count, doc("steps between bursts of updates")] = 8
     updates: Annotated[int, Field(ge=1, le=100_000), doc("updates in a burst")] = 2
     batch_size: Annotated[int, Field(ge=1, le=16_384), doc("transitions in an update")] = 128
-    target_every: Annotated[Count, doc("steps between copies to the target network")] = 200
+    target_every: Annotated[Count, doc("steps between copies to the target network")] = 100
     lr: Annotated[float, Field(gt=0, le=1), doc("Adam's learning rate")] = 1e-3
     lr_schedule: Annotated[
         Literal["constant", "linear"], doc("constant, or linear: falling to 0 at the last step")

@@ -1,0 +1,40 @@
+"""Draw a run's learning curve from its TensorBoard events, as a PNG and a CSV file."""
+
+import argparse
+from pathlib import Path
+
+from matplotlib.ticker import EngFormatter
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
+
+from nqrl import plots
+from nqrl.files import read_mapping
+
+SERIES = {
+    "rollout/ep_rew_mean": ("last 100 training games", "-"),
+    "eval/mean_reward": ("evaluation", "o-"),
+}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("run", type=Path)
+    parser.add_argument("stem", type=Path, help="the two files' path, without a suffix")
+    parser.add_argument("--human", type=float, help="a score to draw a line at")
+    args = parser.parse_args()
+    config = read_mapping(args.run / "config.yaml")
+    events = EventAccumulator(str(args.run), {"scalars": 0}).Reload()
+    figure, (panel,) = plots.panels(1, "{agent} on {env}, seed {seed}".format(**config))
+    rows = []
+    for tag, (label, style) in SERIES.items():
+        steps, scores = zip(*((x.step, x.value) for x in events.Scalars(tag)), strict=True)
+        panel.plot(steps, scores, style, label=label)
+        rows += [(tag, step, f"{score:.2f}") for step, score in zip(steps, scores, strict=True)]
+    if args.human is not None:
+        panel.axhline(args.human, color="grey", linestyle="--", label=f"human, {args.human:g}")
+    panel.set(xlabel="agent steps", ylabel="mean score of whole games")
+    panel.xaxis.set_major_formatter(EngFormatter(sep=""))
+    plots.save(figure, args.stem, ["tag", "step", "score"], rows)
+
+
+if __name__ == "__main__":
+    main()
