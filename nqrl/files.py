@@ -1,9 +1,13 @@
-"""Reading the YAML that people type, and writing files that are never left half done."""
+"""Reading the files that people type, and writing without loss: whole, and over nothing."""
 
+import json
 import os
 import re
+import time
+from collections import Counter
 from collections.abc import Hashable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
@@ -44,31 +48,80 @@ def parse_yaml(text: str | bytes) -> Any:
     return yaml.load(text, _Loader)
 
 
-def read_mapping(path: Path) -> dict[Any, Any]:
-    """The keys and values of a YAML or JSON file. An empty file has none."""
+def read_data(path: Path) -> Any:
+    """The content of a JSON file, by its suffix, or else of a YAML file."""
     try:
-        content = parse_yaml(path.read_bytes())
+        text = path.read_bytes()
+        if path.suffix.lower() == ".json":
+            return json.loads(text, object_pairs_hook=partial(_unique, path))
+        return parse_yaml(text)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}; check the path") from error
+    except json.JSONDecodeError as error:
+        place = f"line {error.lineno}, column {error.colno}"
+        raise InputError(f"{path}, {place}: not JSON ({error.msg}); correct that line") from error
     except yaml.MarkedYAMLError as error:
         line = error.problem_mark.line + 1 if error.problem_mark else 1
         raise InputError(f"{path}, line {line}: {error.problem}; correct that line") from error
-    except yaml.YAMLError as error:
+    except (yaml.YAMLError, UnicodeError) as error:
         raise InputError(f"{path} is not Unicode text: save it as UTF-8") from error
+
+
+def read_mapping(path: Path) -> dict[Any, Any]:
+    """The keys and values of a YAML or JSON file. An empty YAML file has none."""
+    content = read_data(path)
     if not isinstance(content, dict | None):
         raise InputError(f"{path} holds no keys: write one `key: value` on each line")
     return content or {}
 
 
+def _unique(path: Path, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    for key, count in Counter(key for key, _ in pairs).items():
+        if count > 1:
+            raise InputError(f"{path}: the key {key!r} appears twice; keep one")
+    return dict(pairs)
+
+
+def refuse_existing(out: Path) -> None:
+    if out.exists() and (not out.is_dir() or any(out.iterdir())):
+        raise InputError(f"{out} already exists, and is never overwritten: choose another --out")
+
+
+def new_folder(out: Path | None, subject: str, name: str) -> Path:
+    """Create `out`, or else runs/<subject>/<name>-<time>, numbered where that is taken."""
+    try:
+        if out:
+            refuse_existing(out)
+            out.mkdir(parents=True, exist_ok=True)
+            return out
+        parent = Path("runs", slug(subject))
+        parent.mkdir(parents=True, exist_ok=True)
+        stem, attempt = f"{name}-{time.strftime('%Y%m%d-%H%M%S')}", 1
+        while True:
+            folder = parent / (stem if attempt == 1 else f"{stem}-{attempt}")
+            with suppress(FileExistsError):
+                folder.mkdir()
+                return folder
+            attempt += 1
+    except OSError as error:
+        advice = "choose another --out"
+        raise InputError(f"cannot create {error.filename}: {error.strerror}; {advice}") from error
+
+
+def slug(name: str) -> str:
+    """A name, or a file's stem, as one safe part of a path."""
+    return re.sub(r"[^\w-]+", "-", Path(name).stem if Path(name).is_file() else name)
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[IO[bytes]]:
     """A file that takes the place of `path` only once it is whole and on disk."""
-    partial = path.with_name(path.name + ".partial")
+    draft = path.with_name(path.name + ".partial")
     try:
-        with partial.open("wb") as file:
+        with draft.open("wb") as file:
             yield file
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(path)
+        draft.replace(path)
     finally:
-        partial.unlink(missing_ok=True)
+        draft.unlink(missing_ok=True)

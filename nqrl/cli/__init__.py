@@ -4,29 +4,35 @@ A command imports torch inside its function, so `--help` and a mistyped flag ans
 """
 
 import sys
+import warnings
 from collections.abc import Sequence
 
 from nqrl import __version__
-from nqrl.cli import evaluate, train
+from nqrl.cli import evaluate, solve, study, train
 from nqrl.cli.parser import Parser
 from nqrl.errors import InputError, unknown
 
-_COMMANDS = {"train": train, "evaluate": evaluate}
+_COMMANDS = {"train": train, "evaluate": evaluate, "solve": solve, "study": study}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run a command, and return the exit status."""
     try:
-        _dispatch(list(sys.argv[1:] if arguments is None else arguments))
+        with warnings.catch_warnings():
+            warnings.showwarning = _show_warning
+            return _dispatch(list(sys.argv[1:] if arguments is None else arguments))
     except InputError as error:
         print(f"error: {error}", file=sys.stderr)
         return 2
     except KeyboardInterrupt:
         return 130
-    return 0
 
 
-def _dispatch(arguments: list[str]) -> None:
+def _show_warning(message: Warning | str, *_: object, **__: object) -> None:
+    print(f"warning: {message}", file=sys.stderr)
+
+
+def _dispatch(arguments: list[str]) -> int:
     listing = "\n".join(f"  {name:10}{module.__doc__}" for name, module in _COMMANDS.items())
     parser = Parser("nqrl", f"commands:\n{listing}")
     parser.add_argument("command", nargs="?", help="see `nqrl COMMAND --help`")
@@ -34,7 +40,7 @@ def _dispatch(arguments: list[str]) -> None:
     command = parser.parse_args(arguments[:1]).command
     if command is None:
         parser.print_help()
-    elif command in _COMMANDS:
-        _COMMANDS[command].main(arguments[1:])
-    else:
+        return 0
+    if command not in _COMMANDS:
         raise unknown("command", command, _COMMANDS, f"use {', '.join(_COMMANDS)}")
+    return _COMMANDS[command].main(arguments[1:]) or 0

@@ -8,7 +8,7 @@ from nqrl.training.settings import Settings
 
 _DESCRIPTION = f"""{__doc__}
 
-Defaults in brackets are the general recipe's; Atari and MinAtar have their own. An agent's
+Defaults in brackets are the general recipe's; Atari, MinAtar and MDPs have their own. An agent's
 options are flags too, such as --quantiles and --kappa: add --agent NAME to --help to see them."""
 
 
@@ -16,7 +16,7 @@ def main(arguments: list[str]) -> None:
     parser = Parser("nqrl train", _DESCRIPTION, "%(prog)s --agent NAME --env NAME [--KEY X ...]")
     parser.add_argument("--agent", metavar="NAME|FILE", help="nq_dqn, qr_dqn, or your .py file")
     parser.add_argument(
-        "--env", metavar="NAME|FILE", help="an Atari game, a Gymnasium id, or your .py file"
+        "--env", metavar="NAME|FILE", help="an Atari game, a Gymnasium id, a .py or an MDP file"
     )
     parser.add_argument("--config", metavar="FILE", type=Path, help="YAML keys; flags win over it")
     parser.add_argument("--preset", metavar="NAME", help="paper: the published Atari settings")

@@ -15,11 +15,14 @@ from nqrl.envs import minatar
 from nqrl.envs.atari import Atari
 from nqrl.envs.protocol import AtariProtocol
 from nqrl.errors import InputError, describe, unknown
+from nqrl.tabular import env as tabular
+from nqrl.tabular.mdp import MDP, SUFFIXES
 
 gym.register_envs(ale_py)
 
 ATARI_MAX_STEPS = 27_000  # 108,000 frames: half an hour of play
 DEFAULT_MAX_STEPS = 10_000  # for an environment that has no time limit of its own
+_TOY_TEXT = ("FrozenLake", "Taxi", "CliffWalking")  # Gymnasium's tasks that publish `P`
 
 
 @dataclass(frozen=True)
@@ -27,10 +30,11 @@ class EnvSource:
     """An environment and the settings that it is played under."""
 
     name: str  # a full Gymnasium id, or a file's absolute path
-    family: Literal["atari", "minatar", "general"]
+    family: Literal["atari", "minatar", "tabular", "general"]
     factory: Callable[..., gym.Env[Any, Any]] = field(repr=False, compare=False)
     max_steps: int = DEFAULT_MAX_STEPS
     protocol: AtariProtocol | None = None
+    gamma: float | None = None  # where the environment is an MDP that states one
 
     def make(self) -> gym.Env[Any, Any]:
         protocol = {"protocol": self.protocol} if self.protocol else {}
@@ -56,14 +60,23 @@ def make_env(name: str, **protocol: Any) -> gym.Env[Any, Any]:
     return source.under(source.check(protocol)).make()
 
 
+def is_mdp_file(name: str) -> bool:
+    return Path(name).suffix.lower() in SUFFIXES
+
+
 def runs_code(name: str) -> bool:
     """Whether the name is a file or a `module:id`, so that finding it runs the user's code."""
-    return plugins.is_file(name) or ":" in name
+    return plugins.is_file(name) or (":" in name and not is_mdp_file(name))
 
 
 def find_env(name: str) -> EnvSource:
     if plugins.is_file(name):
         return _from_file(Path(name))
+    if is_mdp_file(name):
+        mdp = MDP.from_file(name)
+        factory = partial(_limited, partial(tabular.MDPEnv, mdp))
+        path = str(Path(name).resolve())
+        return EnvSource(path, "tabular", factory, tabular.MAX_STEPS, gamma=mdp.gamma)
     module, colon, typed = name.strip().rpartition(":")
     if colon:
         try:
@@ -77,7 +90,14 @@ def find_env(name: str) -> EnvSource:
     if spec.entry_point == "ale_py.env:AtariEnv":
         return _from_ale(spec)
     max_steps = spec.max_episode_steps or DEFAULT_MAX_STEPS
-    return EnvSource(module + colon + env_id, "general", partial(_make, env_id), max_steps)
+    source = EnvSource(module + colon + env_id, "general", partial(_make, env_id), max_steps)
+    if env_id in tabular.BUILT_IN:
+        return replace(source, family="tabular", gamma=tabular.BUILT_IN[env_id]().gamma)
+    if spec.name.startswith(_TOY_TEXT) and not spec.namespace:
+        return replace(
+            source, family="tabular", max_steps=spec.max_episode_steps or tabular.MAX_STEPS
+        )
+    return source
 
 
 def _full_id(typed: str) -> str:
@@ -88,12 +108,13 @@ def _full_id(typed: str) -> str:
     }
     games = {name.removeprefix("ALE/"): id_ for name, id_ in newest.items() if name[:4] == "ALE/"}
     versioned_games = {id_.removeprefix("ALE/"): id_ for id_ in games.values()}
-    spellings = versioned_games | newest | games | spellings
+    mdps = {id_.removeprefix("nqrl/").removesuffix("-v0"): id_ for id_ in tabular.BUILT_IN}
+    spellings = versioned_games | mdps | newest | games | spellings
     if typed in gym.registry:
         return typed
     matches = [name for name in spellings if _squeezed(name) == _squeezed(typed)]
     if not matches:
-        raise unknown("environment", typed, spellings, "give a Gymnasium id or a .py file")
+        raise unknown("environment", typed, spellings, "give a Gymnasium id or a file")
     env_id, namesake = spellings[matches[0]], newest.get(matches[0])
     if matches[0] in games and namesake and "game" not in gym.registry[namesake].kwargs:
         raise InputError(f"{typed!r} is ambiguous: write {namesake} or {env_id}")
@@ -124,9 +145,11 @@ def _from_ale(spec: gym.envs.registration.EnvSpec) -> EnvSource:
 
 def _from_file(path: Path) -> EnvSource:
     make = plugins.load_file(path, export="make_env").make_env
-    return EnvSource(
-        str(path.resolve()), "general", lambda max_steps: gym.wrappers.TimeLimit(make(), max_steps)
-    )
+    return EnvSource(str(path.resolve()), "general", partial(_limited, make))
+
+
+def _limited(make: Callable[[], gym.Env[Any, Any]], max_steps: int) -> gym.Env[Any, Any]:
+    return gym.wrappers.TimeLimit(make(), max_steps)
 
 
 def _make(env_id: str, max_steps: int) -> gym.Env[Any, Any]:

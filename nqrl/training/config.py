@@ -51,6 +51,8 @@ def resolve(overrides: dict[str, Any], file: Path | None = None) -> Config:
         return env.check(rest, Settings, agent.options)
 
     values = checked(_recipe(env.family, agent)) if env.family != "general" else {}
+    if env.gamma is not None:
+        values["gamma"] = env.gamma
     if given.get("preset"):
         values |= checked(_recipe(_preset(keys.spelled(given["preset"]), env), agent))
     try:

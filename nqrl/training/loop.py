@@ -10,6 +10,7 @@ from typing import Any
 from rich import filesize
 
 from nqrl import seeds
+from nqrl.files import refuse_existing
 from nqrl.replay.buffer import transition_bytes
 from nqrl.training.config import Config, resolve
 from nqrl.training.evaluation import play
@@ -17,7 +18,7 @@ from nqrl.training.hardware import torch_threads
 from nqrl.training.interrupts import held_interrupts
 from nqrl.training.monitor import Monitor
 from nqrl.training.progress import ProgressBar
-from nqrl.training.run import Run, create_run, refuse_existing
+from nqrl.training.run import Run, create_run
 from nqrl.training.schedule import crossed
 from nqrl.training.trainer import Trainer
 

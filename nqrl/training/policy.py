@@ -1,7 +1,7 @@
 """Choosing actions: for training, for targets, for evaluation and for users."""
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import torch
@@ -13,6 +13,7 @@ from nqrl.agents import Agent
 from nqrl.envs.vector import View
 from nqrl.errors import InputError
 from nqrl.interface import Array, Arrays, Interface
+from nqrl.measures import Distribution
 from nqrl.nn import Prediction
 from nqrl.nn.backbone import Backbone
 from nqrl.nn.network import Network
@@ -36,13 +37,6 @@ def build_network(
 def best_action(scores: Tensor, mask: Tensor | None) -> Tensor:
     """The allowed action with the highest of [batch, actions] scores. Every choice ends here."""
     return (scores if mask is None else scores.masked_fill(~mask, -torch.inf)).argmax(1)
-
-
-class Distribution(NamedTuple):
-    """The predicted law of the return: [action, atom], or [batch, action, atom] for a batch."""
-
-    atoms: Array
-    weights: Array
 
 
 class Policy:
@@ -88,10 +82,11 @@ class Policy:
 
     @torch.no_grad()
     def distribution(self, observation: Any) -> Distribution:
+        """The predicted law of the return: [action, atom], or [batch, action, atom]."""
         leaves, single = self._read(observation)
         law = self._look(leaves).law()
-        arrays = (x.expand_as(law.atoms).cpu().numpy().copy() for x in (law.atoms, law.weights))
-        return Distribution(*(array[0] if single else array for array in arrays))
+        laws = Distribution(law.atoms.cpu().numpy(), law.weights.cpu().numpy())
+        return laws[0] if single else laws
 
     @torch.no_grad()
     def act(self, view: View, epsilon: Array | float, rng: np.random.Generator) -> Array:

@@ -1,10 +1,7 @@
 """The run folder. docs/runs.md describes its format."""
 
-import itertools
 import json
 import os
-import re
-import time
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -16,7 +13,7 @@ from pydantic_core import to_jsonable_python
 
 from nqrl import __version__, plugins
 from nqrl.errors import InputError, unknown
-from nqrl.files import read_mapping, replacing
+from nqrl.files import new_folder, read_mapping, replacing, slug
 from nqrl.interface import Interface
 from nqrl.nn.network import Network
 from nqrl.training.config import Config
@@ -93,11 +90,6 @@ class Run:
             file.write(row if file.tell() else "step,seconds,mean,std,cut\n" + row)
 
 
-def refuse_existing(out: Path) -> None:
-    if out.exists() and (not out.is_dir() or any(out.iterdir())):
-        raise InputError(f"{out} already exists, and is never overwritten: choose another --out")
-
-
 def create_run(
     out: Path | None,
     config: Config,
@@ -106,36 +98,17 @@ def create_run(
     precision: torch.dtype,
 ) -> Run:
     names = {"agent": config.agent.name, "env": config.env.name}
-    files = {key: plugins.digest(Path(x)) for key, x in names.items() if plugins.is_file(x)}
+    files = {key: plugins.digest(Path(x)) for key, x in names.items() if Path(x).is_absolute()}
     dtype = str(precision).removeprefix("torch.")
     manifest = Manifest(FORMAT, __version__, device.type, dtype, interface, files)
     values: dict[str, Any] = to_jsonable_python(config.as_dict())
+    run = Run(new_folder(out, config.env.name, f"{slug(config.agent.name)}-{config.settings.seed}"))
     try:
-        run = Run(out or _new_folder(config))
-        run.path.mkdir(parents=True, exist_ok=True)
         with (run.path / "run.json").open("x") as file:  # of two racing runs, one fails here
             json.dump(asdict(manifest), file, indent=2)
         run.config_file.write_text(yaml.safe_dump(values, sort_keys=False))
     except OSError as error:
-        advice = "choose another --out"
-        raise InputError(f"cannot create {error.filename}: {error.strerror}; {advice}") from error
+        raise InputError(
+            f"cannot write in {run}: {error.strerror}; choose another --out"
+        ) from error
     return run
-
-
-def _new_folder(config: Config) -> Path:
-    """runs/<env>/<agent>-<seed>-<time>, with a number after it where that is taken."""
-    parent = Path("runs", _slug(config.env.name))
-    parent.mkdir(parents=True, exist_ok=True)
-    name = f"{_slug(config.agent.name)}-{config.settings.seed}-{time.strftime('%Y%m%d-%H%M%S')}"
-    attempts = itertools.count(2)
-    folder = parent / name
-    while True:
-        try:
-            folder.mkdir()
-            return folder
-        except FileExistsError:
-            folder = parent / f"{name}-{next(attempts)}"
-
-
-def _slug(name: str) -> str:
-    return re.sub(r"[^\w-]+", "-", Path(name).stem if plugins.is_file(name) else name)

@@ -7,7 +7,7 @@ from typing import Any
 
 from nqrl import keys, plugins, seeds
 from nqrl.agents.names import find_agent
-from nqrl.envs.names import find_env, runs_code
+from nqrl.envs.names import find_env, is_mdp_file, runs_code
 from nqrl.envs.spaces import read_interface
 from nqrl.errors import InputError
 from nqrl.training.config import read_config
@@ -91,7 +91,9 @@ def _trusted(
 ) -> str:
     """The agent or environment to use. Only the caller, never the run, may name code."""
     recorded = str(stored.get(key))
-    if not runs_code(recorded):
+    if key == "env" and is_mdp_file(recorded):  # plain data, so it need not be named again
+        given = given or recorded
+    elif not runs_code(recorded):
         if given:
             raise InputError(f"{run} used {recorded}, which is no file: leave --{key} out")
         return recorded

@@ -1,0 +1,41 @@
+"""The flags that `solve` and `study` share: an MDP, and an operator on it."""
+
+from contextlib import closing
+from typing import TYPE_CHECKING, Any
+
+from nqrl.cli.parser import Parser
+from nqrl.errors import InputError
+
+if TYPE_CHECKING:
+    from nqrl.tabular import Operator
+
+
+def add_flags(parser: Parser) -> None:
+    add = parser.add_argument
+    add("--mdp", metavar="FILE", help="a JSON or YAML file")
+    add(
+        "--env",
+        metavar="ID",
+        help="two-state, chain, risky-cliff, random-mdp, or an id such as FrozenLake-v1",
+    )
+    add("--gamma", metavar="G", help="the discount [the MDP's own, or 0.99]")
+    add("--atoms", metavar="N", help="atoms in each law [8]")
+    add("--policy", metavar="NAME|FILE", help="uniform, optimal or a file [the MDP's, or uniform]")
+    add("--operator", metavar="NAME", help="full, one-step or one-step-optimal [full]")
+    add("--projection", metavar="NAME", help="atomic, quantile, categorical or none [atomic]")
+    add("--support", nargs=2, metavar=("LOW", "HIGH"), help="of the categorical grid [all returns]")
+
+
+def read(values: dict[str, Any]) -> tuple[str, "Operator"]:
+    """The MDP's name and the operator, from those flags' values."""
+    from nqrl.envs.names import find_env
+    from nqrl.tabular import MDP, Operator
+
+    file, env, gamma = (values.pop(key, None) for key in ("mdp", "env", "gamma"))
+    if (file is None) == (env is None):
+        raise InputError("name one MDP: give either --mdp FILE or --env ID")
+    if file is not None:
+        return file, Operator(MDP.from_file(file, gamma), **values)
+    source = find_env(env)
+    with closing(source.make()) as made:
+        return source.name, Operator(MDP.from_env(made, gamma), **values)

@@ -1,0 +1,42 @@
+"""Draw a finite MDP's atoms, their error over N, and the sampled learners."""
+
+import sys
+from pathlib import Path
+
+from nqrl.cli import problem
+from nqrl.cli.parser import Parser
+from nqrl.errors import InputError
+from nqrl.files import new_folder
+
+
+def main(arguments: list[str]) -> int:
+    parser = Parser("nqrl study", __doc__)
+    problem.add_flags(parser)
+    add = parser.add_argument
+    add("--pair", nargs=2, action="append", metavar=("X", "A"), help="one to draw; up to 6 times")
+    add("--samples", metavar="N", help="for each learner [1000000]")
+    add("--seed", metavar="S", help="of the samples [0]")
+    add("--slides", action="store_true", help="redraw the three atomic figures of Achab's slides")
+    add("--out", metavar="FOLDER", type=Path, help="a new folder [runs/<mdp>/study-<time>]")
+    values = parser.parse(arguments)
+    out, for_slides = values.pop("out", None), values.pop("slides")
+
+    from nqrl.tabular import slides
+    from nqrl.tabular.study import Study
+
+    if for_slides:
+        if values:
+            raise InputError(f"--slides has its own MDP and settings: leave --{min(values)} out")
+        slides.draw(folder := new_folder(out, "two-state", "slides"))
+        print(folder)
+        return 0
+    own = {key: values.pop(key) for key in ("pair", "samples", "seed") if key in values}
+    name, operator = problem.read(values)
+    study = Study(
+        Path(name).name if Path(name).is_file() else name, operator, own.pop("pair", []), own
+    )
+    folder = new_folder(out, name, "study")
+    for finding in study.draw(folder):
+        print(finding, file=sys.stderr)
+    print(folder)
+    return 0 if study.converged else 1

@@ -1,0 +1,222 @@
+"""Finite Markov decision processes, stored sparsely."""
+
+import os
+from contextlib import closing
+from copy import copy
+from pathlib import Path
+from typing import Any, Self
+
+import gymnasium as gym
+import numpy as np
+from numpy.typing import ArrayLike
+
+from nqrl import keys
+from nqrl.errors import InputError, describe, unknown
+from nqrl.files import read_mapping
+from nqrl.interface import Array
+from nqrl.tabular import limits, tables
+
+FORMAT = 1
+DEFAULT_GAMMA = 0.99
+SUFFIXES = (".json", ".yaml", ".yml")
+_KEYS = ("gamma", "transitions", "policy", "start", "format", "name", "description")
+_MOST_REWARD = 1e100  # so that no return, or its square, overflows
+
+
+class MDP:
+    """`transitions[state][action]` lists (probability, next state, reward, terminated).
+
+    `policy` is the one that operators evaluate by default, and is otherwise uniform. `start` is
+    the state where episodes begin, or a probability for each state.
+    """
+
+    states: int
+    actions: int
+    # Equal outcomes are merged, and all lie in flat arrays. Those of the pair
+    # state * actions + action are at first[pair] : first[pair + 1].
+    first: Array
+    pair: Array
+    probability: Array
+    next_state: Array
+    reward: Array
+    terminated: Array
+
+    def __init__(
+        self, transitions: Any, gamma: float | str, policy: Any = None, start: Any = 0
+    ) -> None:
+        self._set_gamma(gamma)
+        states, actions, rows = tables.read_transitions(transitions)
+        self._set_outcomes(states, actions, rows, tables.SUM_TOLERANCE)
+        self._set_behaviour(policy, start)
+
+    @classmethod
+    def from_outcomes(
+        cls,
+        state: ArrayLike,
+        action: ArrayLike,
+        probability: ArrayLike,
+        next_state: ArrayLike,
+        reward: ArrayLike,
+        terminated: ArrayLike = False,
+        *,
+        gamma: float,
+        policy: Any = None,
+        start: Any = 0,
+    ) -> Self:
+        """From arrays with an entry for each outcome. They broadcast against each other."""
+        mdp = cls.__new__(cls)
+        mdp._set_gamma(gamma)
+        given = (state, action, probability, next_state, reward, terminated)
+        try:
+            columns = np.broadcast_arrays(*(np.asarray(column, np.float64) for column in given))
+        except ValueError as error:
+            raise InputError(f"the outcomes' arrays do not fit together: {error}") from error
+        size = columns[0].size
+        limits.refuse_large(size * limits.BYTES_AN_OUTCOME, f"{size:,} outcomes", "use fewer")
+        rows = np.stack(columns, -1).reshape(-1, 6)
+        places = rows[:, :2]
+        if not size or not ((places >= 0) & (places < size) & (np.floor(places) == places)).all():
+            raise InputError("states and actions must be numbered from 0, with none left out")
+        states, actions = (int(last) + 1 for last in places.max(0))
+        limits.refuse_large(
+            states * actions * limits.BYTES_AN_OUTCOME, f"{states:,} states", "use fewer"
+        )
+        mdp._set_outcomes(states, actions, rows, tables.sum_tolerance(probability))
+        mdp._set_behaviour(policy, start)
+        return mdp
+
+    @classmethod
+    def from_arrays(
+        cls,
+        probabilities: ArrayLike,
+        rewards: ArrayLike,
+        gamma: float,
+        *,
+        terminal: ArrayLike = (),
+        policy: Any = None,
+        start: Any = 0,
+    ) -> Self:
+        """From [state, action, next state] probabilities.
+
+        `rewards` has that shape, or is [state, action]. `terminal` gives the states that end
+        an episode on arrival, as their numbers or as a boolean for each state.
+        """
+        p, r = np.asarray(probabilities), np.asarray(rewards)
+        if p.ndim != 3 or p.shape[0] != p.shape[2] or r.shape not in (p.shape, p.shape[:2]):
+            raise InputError(
+                f"the probabilities have shape {p.shape} and the rewards {r.shape}: give "
+                "[state, action, next state], and for the rewards that or [state, action]"
+            )
+        ends = np.asarray(terminal)
+        if ends.dtype != bool or ends.shape != p.shape[:1]:
+            what = "a terminal state"
+            numbers = [tables.read_index(x, len(p), what, "state") for x in np.ravel(ends).tolist()]
+            ends = np.isin(np.arange(len(p)), numbers)
+        r, kept = np.broadcast_to(r.reshape(*p.shape[:2], -1), p.shape), p != 0
+        kept[..., 0] = True  # so that a pair with no outcome is still checked
+        x, a, after = np.nonzero(kept | np.isnan(r))
+        outcomes = (x, a, p[x, a, after], after, r[x, a, after], ends[after])
+        return cls.from_outcomes(*outcomes, gamma=gamma, policy=policy, start=start)
+
+    @classmethod
+    def from_env(cls, env: str | gym.Env[Any, Any], gamma: float | str | None = None) -> Self:
+        """From an environment that publishes `P`, or its id. Wrappers and time limits are ignored.
+
+        `gamma` is by default that of a built-in MDP, and otherwise 0.99.
+        """
+        if isinstance(env, str):
+            try:
+                made = gym.make(env)
+            except (gym.error.Error, ImportError) as error:
+                raise InputError(f"cannot make {env}: {describe(error)}") from error
+            with closing(made):
+                return cls.from_env(made, gamma)
+        bare = env.unwrapped
+        if not hasattr(bare, "P"):
+            raise InputError(
+                f"{env.spec.id if env.spec else type(bare).__name__} publishes no transition "
+                "table `P`: use an environment that does, such as FrozenLake-v1, or an MDP file"
+            )
+        own = getattr(bare, "mdp", None)
+        policy, default = (own.policy, own.gamma) if isinstance(own, MDP) else (None, DEFAULT_GAMMA)
+        start = getattr(bare, "initial_state_distrib", 0)
+        return cls(bare.P, default if gamma is None else gamma, policy, start)
+
+    @classmethod
+    def from_file(cls, path: str | os.PathLike[str], gamma: float | str | None = None) -> Self:
+        """From a JSON or YAML file, as docs/tabular.md describes. `gamma` replaces the file's."""
+        content = read_mapping(Path(path))
+        try:
+            values = keys.respell(content.items()) | ({} if gamma is None else {"gamma": gamma})
+            if values.get("format", FORMAT) != FORMAT:
+                raise InputError(f"its format is {values['format']}, not {FORMAT}: upgrade nqrl")
+            for key in values.keys() - _KEYS:
+                raise unknown("key", key, _KEYS, f"use {', '.join(_KEYS)}")
+            for key in {"gamma", "transitions"} - values.keys():
+                raise InputError(f"the key {key!r} is missing: add it, as docs/tabular.md shows")
+            given = (values["transitions"], values["gamma"], values.get("policy"))
+            return cls(*given, values.get("start", 0))
+        except InputError as error:
+            raise InputError(f"{path}: {error}") from error
+
+    def with_rewards(self, reward: Array) -> Self:
+        """The same MDP with another reward for each outcome."""
+        other = copy(self)
+        other.reward = reward
+        return other
+
+    def __repr__(self) -> str:
+        size = f"{self.states} states, {self.actions} actions, {len(self.pair)} outcomes"
+        return f"<MDP of {size}, gamma {self.gamma:g}>"
+
+    @property
+    def pairs(self) -> int:
+        return self.states * self.actions
+
+    @property
+    def discount(self) -> Array:
+        """Of each outcome: γ, or 0 where it is terminal."""
+        return np.where(self.terminated, 0.0, self.gamma)
+
+    def _set_gamma(self, gamma: float | str) -> None:
+        self.gamma = tables.number(gamma, "gamma")
+        if not 0 <= self.gamma < 1:
+            raise InputError(f"gamma cannot be {gamma}: it must be at least 0, and below 1")
+
+    def _set_outcomes(self, states: int, actions: int, rows: Array, tolerance: float) -> None:
+        self.states, self.actions = states, actions
+        x, a, p, after, reward, terminated = rows.T
+        pair = (x * actions + a).astype(np.intp)
+        known = (after >= 0) & (after < states) & (np.floor(after) == after)
+        for name, values, valid, fix in (
+            ("probability", p, p >= 0, "use one in [0, 1]"),
+            ("next state", after, known, f"use one from 0 to {states - 1}"),
+            ("reward", reward, np.abs(reward) <= _MOST_REWARD, "use a number within ±1e100"),
+        ):
+            for row in np.flatnonzero(~valid)[:1]:
+                raise self._fault(pair[row], f"a {name} cannot be {values[row]:.12g}: {fix}")
+        total = np.bincount(pair, p, self.pairs)
+        for wrong in np.flatnonzero(np.abs(total - 1) > tolerance)[:1]:
+            raise self._fault(wrong, tables.wrong_sum(total[wrong]))
+
+        order = np.lexsort((terminated, reward, after, pair))
+        order = order[p[order] > 0]
+        columns = [column[order] for column in (pair, after, reward, terminated)]
+        heads = np.flatnonzero(np.any([np.diff(c, prepend=np.nan) != 0 for c in columns], 0))
+        self.pair, after, self.reward, terminated = (column[heads] for column in columns)
+        self.next_state, self.terminated = after.astype(np.intp), terminated != 0
+        self.probability = np.add.reduceat(p[order], heads) / total[self.pair]
+        self.first = np.searchsorted(self.pair, np.arange(self.pairs + 1))
+
+    def _set_behaviour(self, policy: Any, start: Any) -> None:
+        shape = (self.states, self.actions)
+        uniform = np.full(shape, 1 / self.actions)
+        self.policy = uniform if policy is None else tables.read_policy(policy, *shape)
+        if isinstance(start, list | tuple | dict | np.ndarray):
+            self.start = tables.read_probabilities(start, self.states, "the start", "state")
+        else:
+            self.start = np.zeros(self.states)
+            self.start[tables.read_index(start, self.states, "the start", "state")] = 1
+
+    def _fault(self, pair: Any, message: str) -> InputError:
+        return InputError(f"state {pair // self.actions}, action {pair % self.actions}: {message}")

@@ -1,0 +1,198 @@
+"""The distributional operators: one step of each, and its fixed point."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property, partial
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from pydantic import Field
+
+from nqrl import keys
+from nqrl.errors import InputError
+from nqrl.interface import Array
+from nqrl.measures import TIE, Distribution, wasserstein
+from nqrl.tabular import atomic, categorical, limits, newton, quantile, tables, values
+from nqrl.tabular.backup import Backup
+from nqrl.tabular.bellman import ROUNDS, find_policy, reached
+from nqrl.tabular.mdp import MDP
+from nqrl.tabular.returns import Returns
+
+MOST_ATOMS = 100_000
+Atoms = Annotated[int, Field(ge=1, le=MOST_ATOMS)]
+
+
+@dataclass(frozen=True)
+class _Choices:
+    atoms: Atoms
+    operator: Literal["full", "one-step", "one-step-optimal"]
+    projection: Literal["atomic", "quantile", "categorical", "none"]
+
+
+class Operator:
+    """A distributional Bellman operator on an MDP, followed by a projection onto `atoms` atoms.
+
+    `policy` is "uniform", "optimal", a file, [state, action] probabilities or an action for each
+    state; by default it is the MDP's own. "one-step-optimal" uses none. `support` is the
+    (low, high) of the categorical grid; by default it spans every possible return.
+    """
+
+    def __init__(
+        self,
+        mdp: MDP,
+        atoms: int = 8,
+        *,
+        operator: str = "full",
+        projection: str = "atomic",
+        policy: Any = None,
+        support: Sequence[float] | None = None,
+    ) -> None:
+        kind = str(operator).replace("_", "-")
+        given = {"atoms": atoms, "operator": kind, "projection": str(projection)}
+        self.mdp = mdp
+        self.atoms, self.operator, self.projection = keys.check(given, _Choices).values()
+        self._support = self._read_support(support)
+        self._given_policy = table = find_policy(mdp, policy)
+        self.policy = None if self.operator == "one-step-optimal" else table
+        self._backup = Backup(mdp, self.policy)
+        self.points_an_atom = len(mdp.pair) * self._backup.width  # in all the targets together
+        self._refuse_large(self.atoms)
+        # Any policy's returns lie within those of the uniform one.
+        self.returns = Returns(mdp, find_policy(mdp, "uniform" if self.policy is None else table))
+
+    def __call__(self, law: Distribution) -> Distribution:
+        """One step, from laws of [state, action, any number of atoms]."""
+        shape = self.mdp.policy.shape
+        if law.atoms.shape[:-1] != shape:
+            raise InputError(
+                f"the laws have shape {law.atoms.shape}: give [state, action, atom], "
+                f"which is ({shape[0]}, {shape[1]}, any)"
+            )
+        self._refuse_large(law.atoms.shape[-1])
+        blocks = [(pairs, self._project(target)) for pairs, target in self.targets(law)]
+        size = max(block.atoms.shape[1] for _, block in blocks)
+        atoms, weights = np.zeros((2, self.mdp.pairs, size))
+        for pairs, block in blocks:
+            atoms[pairs] = block.atoms[:, -1:]  # pads an unprojected law that has fewer
+            own = np.s_[pairs, : block.atoms.shape[1]]
+            atoms[own], weights[own] = block.atoms, block.weights
+        return Distribution(atoms.reshape(*shape, size), weights.reshape(*shape, size))
+
+    def solve(self, max_rounds: int = ROUNDS) -> "Solution":
+        """The fixed point. If it is not reached, this warns and the result says so."""
+        if (self.operator, self.projection) == ("full", "none"):
+            raise InputError(
+                "the full operator's own fixed point has no finite form: choose a projection"
+            )
+        law = (
+            self._solve_full(max_rounds) if self.operator == "full" else self._one_step(max_rounds)
+        )
+        following, grid = self(law), self.projection == "categorical"
+        if grid or self.projection == "none":
+            residual = float(wasserstein(law, following).max())
+        else:
+            residual = float(np.abs(law.atoms - following.atoms).max())
+        converged = reached(residual, newton.tolerance(self.mdp, law.atoms))
+        if grid:  # a weight this small is the solver's rounding, and would decide W∞
+            law = Distribution(law.atoms, np.where(law.weights > TIE, law.weights, 0))
+        return Solution(self, law, residual, converged)
+
+    def __str__(self) -> str:
+        size = (
+            "unprojected" if self.projection == "none" else f"{self.projection}, N = {self.atoms}"
+        )
+        return f"{self.operator} operator, {size}, γ = {self.mdp.gamma:g}"
+
+    def replace(self, **changes: Any) -> "Operator":
+        """The same with other `atoms`, `operator` or `projection`. The two share their work."""
+        choices = {name: getattr(self, name) for name in keys.names(_Choices)} | changes
+        support = self._support if choices["projection"] == "categorical" else None
+        other = Operator(self.mdp, policy=self._given_policy, support=support, **choices)
+        if (other.policy is None) == (self.policy is None):
+            other.returns = self.returns
+        return other
+
+    @cached_property
+    def grid(self) -> Array:
+        """The atoms of the categorical projection."""
+        low, high = self._support or self.returns.span()
+        if not self._support and high - low <= 1e-9 * abs(high):  # the return is certain
+            high = low + max(abs(low), 1)
+        return np.linspace(low, high, self.atoms)
+
+    def targets(self, law: Distribution) -> Iterator[tuple[Array, Distribution]]:
+        """The unprojected step, for a block of pairs at a time."""
+        if self.operator == "full":
+            parts = [x.reshape(self.mdp.pairs, -1) for x in (law.atoms, law.weights)]
+        else:
+            parts = [law.mean().reshape(-1, 1)]
+        for block in self._backup.targets(self._backup.hand_back(*parts).sorted()):
+            yield block.pairs, Distribution(block.atoms, block.weights)
+
+    def _project(self, law: Distribution) -> Distribution:
+        match self.projection:
+            case "atomic":
+                return law.project_atomic(self.atoms)
+            case "quantile":
+                return law.project_quantile(self.atoms)
+            case "categorical":
+                return law.project_categorical(self.grid)
+        return law.merged()
+
+    def _solve_full(self, rounds: int) -> Distribution:
+        q, shape = values.solve(self._backup, values.mean, rounds), (*self.mdp.policy.shape, -1)
+        start = self._project(Distribution(q[:, None]))
+        if self.projection == "categorical":
+            weights = categorical.solve(self._backup, self.grid, start.weights, rounds)
+            return Distribution(self.grid, weights.reshape(shape))
+        solver = atomic if self.projection == "atomic" else quantile
+        return Distribution(solver.solve(self._backup, start.atoms, rounds).reshape(shape))
+
+    def _one_step(self, rounds: int) -> Distribution:
+        """A 1-step operator reads only the means, so their fixed point decides its own."""
+        q = values.solve(self._backup, values.mean, rounds)
+        if self.projection == "quantile":
+            q = values.solve(self._backup, partial(values.quantile_mean, self.atoms), rounds, q)
+        elif self.projection == "categorical":
+            score = partial(values.clipped_mean, *self.grid[[0, -1]])
+            q = values.solve(self._backup, score, rounds, q)
+        return self(Distribution(q.reshape(*self.mdp.policy.shape, 1)))
+
+    def _read_support(self, support: Sequence[float] | None) -> tuple[float, float] | None:
+        if self.projection == "categorical" and self.atoms < 2:
+            raise InputError("a categorical grid needs two ends: use 2 atoms or more")
+        if support is None:
+            return None
+        if self.projection != "categorical":
+            raise InputError("a support is for the categorical projection: choose that, or none")
+        ends = [tables.number(end, "the support") for end in tables.listed(support, "the support")]
+        if len(ends) != 2 or not -1e200 < ends[0] < ends[1] < 1e200:
+            raise InputError(f"the support cannot be {ends}: give a low end, then a higher one")
+        return ends[0], ends[1]
+
+    def _refuse_large(self, count: int) -> None:
+        """The constants are measured peaks, in bytes."""
+        mdp, width = self.mdp, self._backup.width
+        widest = int(np.diff(mdp.first).max()) * width * (count if self.operator == "full" else 1)
+        if self.projection == "none":
+            needed = 100 * mdp.pairs * widest
+        elif self.operator == "full":
+            per_outcome = 110 if self.projection == "categorical" else 30
+            needed = (per_outcome * len(mdp.pair) + 400 * mdp.pairs) * count + 100 * widest
+        else:
+            needed = 100 * (self.points_an_atom + mdp.pairs * self.atoms)
+        what = f"{count:,} atoms for {mdp.pairs:,} pairs with {len(mdp.pair):,} outcomes"
+        limits.refuse_large(needed, what, "use fewer atoms, or a smaller MDP")
+
+
+@dataclass(frozen=True)
+class Solution:
+    operator: Operator
+    law: Distribution  # [state, action, atom]
+    residual: float  # how far one more step moves it: in W∞, or in W1 where the weights vary
+    converged: bool
+
+    @property
+    def error_bound(self) -> float:
+        """The most that `law` can be from the fixed point, in the residual's distance."""
+        return self.residual / (1 - self.operator.mdp.gamma)
