@@ -74,7 +74,7 @@ class Distribution:
         """The smallest y with F(y) ≥ τ, at one level or a list. Level 0 gives the least atom."""
         law, at = self.sorted(), np.asarray(levels, np.float64)
         if not ((at >= 0) & (at <= 1)).all():
-            raise InputError(f"a quantile's level cannot be {levels}: give one in [0, 1]")
+            raise InputError(f"a quantile's level cannot be {at}: give one in [0, 1]")
         index = quantile_index(law.weights, at.ravel())
         return take(law.atoms, index).reshape(self.atoms.shape[:-1] + at.shape)[()]
 

@@ -101,7 +101,7 @@ def _findings(solution: "Solution", proof: "Certificate", rate: "Rate | None") -
     if solution.converged:
         yield f"This is the fixed point: one more step moves it by {solution.residual:.0e}."
     else:
-        yield f"NOT THE FIXED POINT: the solver stopped up to {solution.error_bound:.2g} short of it."
+        yield f"NOT THE FIXED POINT: the solver stopped up to {solution.error_bound:.2g} short."
     if operator.projection == "none":
         return
     true = "true return" if operator.operator == "full" else "unprojected 1-step fixed point"
@@ -109,7 +109,8 @@ def _findings(solution: "Solution", proof: "Certificate", rate: "Rate | None") -
     if proof.method == "residual":
         yield (
             "These are only the cheap residual bounds. The tight ones stop at "
-            f"{MOST_PLAYED_OUTCOMES:,} outcomes under the policy, or {MOST_POINTS:,} outcomes × atoms."
+            f"{MOST_PLAYED_OUTCOMES:,} outcomes under the policy, "
+            f"or {MOST_POINTS:,} outcomes × atoms."
         )
     elif proof.residual_bounds:
         yield f"The residual alone gives {_range(proof.residual_bounds)}."

@@ -30,11 +30,10 @@ def main(arguments: list[str]) -> int:
         slides.draw(folder := new_folder(out, "two-state", "slides"))
         print(folder)
         return 0
-    own = {key: values.pop(key) for key in ("pair", "samples", "seed") if key in values}
+    pairs = values.pop("pair", [])
+    sampling = {key: values.pop(key) for key in values.keys() & {"samples", "seed"}}
     name, operator = problem.read(values)
-    study = Study(
-        Path(name).name if Path(name).is_file() else name, operator, own.pop("pair", []), own
-    )
+    study = Study(Path(name).name if Path(name).is_file() else name, operator, pairs, sampling)
     folder = new_folder(out, name, "study")
     for finding in study.draw(folder):
         print(finding, file=sys.stderr)

@@ -71,6 +71,12 @@ def find_policy(mdp: MDP, policy: Any) -> Array:
     return tables.read_policy(policy, mdp.states, mdp.actions)
 
 
+def policy_name(policy: Any, table: Array) -> str:
+    if _is(policy, "optimal"):
+        return "optimal"
+    return "uniform" if (table == table[0, 0]).all() else "given"
+
+
 def _is(policy: Any, name: str) -> bool:
     return isinstance(policy, str) and keys.spelled(policy) == name
 

@@ -11,7 +11,8 @@ from nqrl.tabular.backup import Backup
 
 def solve(backup: Backup, grid: Array, weights: Array, rounds: int) -> Array:
     """From [pairs, N] weights to start at."""
-    mdp, count = backup.mdp, len(grid)
+    mdp, policy, count = backup.mdp, backup.policy, len(grid)
+    assert policy is not None  # the full operator always evaluates one
     below, share = neighbours(mdp.reward[:, None] + backup.discount[:, None] * grid, grid)
     rows = mdp.pair[:, None] * count + np.stack([below, below + 1])
     columns = np.broadcast_to(mdp.next_state[:, None] * count + np.arange(count), rows.shape)
@@ -20,7 +21,7 @@ def solve(backup: Backup, grid: Array, weights: Array, rounds: int) -> Array:
     matrix = csr_array((mass.ravel(), (rows.ravel(), columns.ravel())), shape=shape)
 
     def move(table: Array) -> Array:
-        mixed = np.einsum("xa,xan->xn", backup.policy, table.reshape(mdp.states, -1, count))
+        mixed = np.einsum("xa,xan->xn", policy, table.reshape(mdp.states, -1, count))
         return (matrix @ mixed.ravel()).reshape(weights.shape)
 
     # The unknowns are the CDFs: the weights keep their sum, which makes their system singular.

@@ -32,12 +32,13 @@ def chain(states: int = 5, slip: float = 0.2, gamma: float = 0.9) -> MDP:
     return MDP.from_outcomes(x, action, probability, after, reward, gamma=gamma)
 
 
-def risky_cliff(width: int = 4, slip: float = 0.08, gamma: float = 0.9) -> MDP:
+def risky_cliff(width: int = 4, slip: float = 0.05, gamma: float = 0.95) -> MDP:
     """Two rows of cells. The walk goes from the bottom left to the bottom right, which pays 1.
 
     The bottom cells between them are a ledge: a step onto one falls with probability `slip`,
-    which pays −1 and ends the episode. The top row is safe, and two steps longer. The state is
-    row × width + column, counted from the bottom left, and the actions are up, right, down, left.
+    which pays −1 and ends the episode. Any other step pays −0.2. The top row is safe, and two
+    steps longer. The state is row × width + column, counted from the bottom left, and the
+    actions are up, right, down, left.
     """
     _check_size(2 * width, 8)
     goal = width - 1
@@ -50,8 +51,8 @@ def risky_cliff(width: int = 4, slip: float = 0.08, gamma: float = 0.9) -> MDP:
         column = min(max(column + {RIGHT: 1, LEFT: -1}.get(action, 0), 0), goal)
         after = row * width + column
         if 0 < after < goal:
-            return [(slip, after, -1, True), (1 - slip, after, 0, False)]
-        return [(1, after, float(after == goal), after == goal)]
+            return [(slip, after, -1, True), (1 - slip, after, -0.2, False)]
+        return [(1, after, 1 if after == goal else -0.2, after == goal)]
 
     return MDP([[outcomes(x, action) for action in range(4)] for x in range(2 * width)], gamma)
 

@@ -3,7 +3,7 @@
 from nqrl.errors import InputError
 
 MOST_BYTES = 4e9
-BYTES_AN_OUTCOME = 160  # at the peak, while an MDP is checked and merged
+BYTES_AN_OUTCOME = 200  # at the peak, while an MDP is checked and merged
 
 
 def refuse_large(needed: float, what: str, fix: str) -> None:

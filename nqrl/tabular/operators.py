@@ -14,7 +14,7 @@ from nqrl.interface import Array
 from nqrl.measures import TIE, Distribution, wasserstein
 from nqrl.tabular import atomic, categorical, limits, newton, quantile, tables, values
 from nqrl.tabular.backup import Backup
-from nqrl.tabular.bellman import ROUNDS, find_policy, reached
+from nqrl.tabular.bellman import ROUNDS, find_policy, policy_name, reached
 from nqrl.tabular.mdp import MDP
 from nqrl.tabular.returns import Returns
 
@@ -53,6 +53,7 @@ class Operator:
         self.atoms, self.operator, self.projection = keys.check(given, _Choices).values()
         self._support = self._read_support(support)
         self._given_policy = table = find_policy(mdp, policy)
+        self._policy_name = policy_name(policy, table)
         self.policy = None if self.operator == "one-step-optimal" else table
         self._backup = Backup(mdp, self.policy)
         self.points_an_atom = len(mdp.pair) * self._backup.width  # in all the targets together
@@ -101,13 +102,15 @@ class Operator:
         size = (
             "unprojected" if self.projection == "none" else f"{self.projection}, N = {self.atoms}"
         )
-        return f"{self.operator} operator, {size}, γ = {self.mdp.gamma:g}"
+        policy = "" if self.policy is None else f"{self._policy_name} policy, "
+        return f"{self.operator} operator, {policy}{size}, γ = {self.mdp.gamma:g}"
 
     def replace(self, **changes: Any) -> "Operator":
         """The same with other `atoms`, `operator` or `projection`. The two share their work."""
         choices = {name: getattr(self, name) for name in keys.names(_Choices)} | changes
         support = self._support if choices["projection"] == "categorical" else None
         other = Operator(self.mdp, policy=self._given_policy, support=support, **choices)
+        other._policy_name = self._policy_name
         if (other.policy is None) == (self.policy is None):
             other.returns = self.returns
         return other
@@ -171,16 +174,16 @@ class Operator:
         return ends[0], ends[1]
 
     def _refuse_large(self, count: int) -> None:
-        """The constants are measured peaks, in bytes."""
+        """The constants are bytes, fitted to the peaks on random MDPs."""
         mdp, width = self.mdp, self._backup.width
         widest = int(np.diff(mdp.first).max()) * width * (count if self.operator == "full" else 1)
         if self.projection == "none":
-            needed = 100 * mdp.pairs * widest
+            needed = 220 * mdp.pairs * widest
         elif self.operator == "full":
             per_outcome = 110 if self.projection == "categorical" else 30
             needed = (per_outcome * len(mdp.pair) + 400 * mdp.pairs) * count + 100 * widest
         else:
-            needed = 100 * (self.points_an_atom + mdp.pairs * self.atoms)
+            needed = 100 * self.points_an_atom + 200 * mdp.pairs * self.atoms
         what = f"{count:,} atoms for {mdp.pairs:,} pairs with {len(mdp.pair):,} outcomes"
         limits.refuse_large(needed, what, "use fewer atoms, or a smaller MDP")
 

@@ -74,7 +74,7 @@ class Returns:
                 break
             done = sum(side.refine(cells, sweeps) for side in sides)
             work -= done * cells * self.played_outcomes
-            if (1 - sum(side.cdf.mean(1) for side in sides)).max() <= _GAP:
+            if (1 - sides[0].cdf.mean(1) - sides[1].cdf.mean(1)).max() <= _GAP:
                 break
         return sides
 

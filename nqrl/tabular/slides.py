@@ -26,10 +26,10 @@ def draw(folder: Path) -> None:
     rate = measure_rate(operator)
     figure, (panel,) = plots.panels(1, "Atomic approximation error, certified")
     rows = []
-    for x, style in enumerate([{"markersize": 10}, {"linestyle": "none", "marker": "x"}]):
+    for x, (marker, size) in enumerate([("o", 10), ("x", 6)]):
         brackets = [(each.lower[x, 0], each.upper[x, 0]) for each in rate.certificates]
-        draw_errors(panel, rate, brackets, f"state {x}", **style)
-        rows += [(x, size, *bracket) for size, bracket in zip(rate.atoms, brackets, strict=True)]
+        draw_errors(panel, rate, brackets, f"state {x}", marker=marker, markersize=size)
+        rows += [(x, count, *bracket) for count, bracket in zip(rate.atoms, brackets, strict=True)]
     draw_slope(panel, rate.atoms, 2 * rows[0][3])
     plots.save(figure, folder / "approximation_error", ["state", "atoms", "lower", "upper"], rows)
 
@@ -47,7 +47,7 @@ def _paths(
     figure, axes = plots.panels(2, title)
     for x, panel in enumerate(axes):
         panel.plot(list(laws), atoms[:, x, 0], label=[f"atom {i + 1}" for i in range(_ATOMS)])
-        panel.hlines(exact[x, 0], 0, max(laws), "0.4", "dashed", "fixed point", linewidth=1)
+        panel.hlines(exact[x, 0], 0, max(laws), "0.4", "dashed", label="fixed point", linewidth=1)
         panel.set(title=f"state {x}: return uniform on [{x}, {x + 1}]", xlabel=unit, ylabel="atom")
         panel.title.set_fontsize("medium")
     rows = [

@@ -164,7 +164,8 @@ def draw_errors(
     (line,) = panel.loglog(rate.atoms, upper, label=label, **{"marker": "o"} | style)
     panel.fill_between(rate.atoms, lower, upper, color=line.get_color(), alpha=0.2, linewidth=0)
     panel.set(xlabel="atoms, N", ylabel="W∞")
-    panel.set_xticks(rate.atoms, map(str, rate.atoms))
+    ticks = [size // 2 * 2 for size in rate.atoms]  # N + 1 stands in for N at a tie
+    panel.set_xticks(ticks, map(str, ticks))
     panel.set_xticks([], minor=True)
 
 

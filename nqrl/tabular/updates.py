@@ -11,7 +11,7 @@ PUBLISHED_STEP = 0.1  # both α and β
 
 
 class Table(NamedTuple):
-    """What every learner has. State x hands back the points known[source[x]], of weight share[x]."""
+    """A learner's state. State x hands back the points known[source[x]], of weight share[x]."""
 
     pair: Array  # these four are [outcomes]
     next_state: Array

@@ -1,0 +1,127 @@
+from itertools import product
+
+import numpy as np
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from nqrl import InputError
+from nqrl.measures import Distribution, wasserstein
+from nqrl.tabular import MDP, Bellman, Operator, StoppedShort, chain, random_mdp
+from tests.tabular.helpers import CASES, exact, mdps, q_values, target_of
+
+KINDS = ["full", "one-step", "one-step-optimal"]
+every_operator = pytest.mark.parametrize(
+    ("kind", "projection"), list(product(KINDS, ["atomic", "quantile", "categorical"]))
+)
+quick = settings(max_examples=15)
+
+
+def random_laws(operator, seed):
+    rng, shape = np.random.default_rng(seed), (*operator.mdp.policy.shape, operator.atoms)
+    if operator.projection == "categorical":
+        return Distribution(operator.grid, rng.dirichlet(np.ones(shape[2]), shape[:2]))
+    return Distribution(rng.normal(size=shape))
+
+
+@pytest.mark.parametrize("case", CASES, ids=lambda case: case["name"])
+def test_exact_cases(case):
+    atoms = exact(case["atoms"])
+    choices = {key: case[key] for key in ("operator", "projection")}
+    solution = Operator(MDP(**case["mdp"]), atoms.shape[2], **choices).solve()
+    assert solution.converged
+    assert solution.law.atoms == pytest.approx(atoms, abs=1e-9)
+
+
+@every_operator
+@quick
+@given(mdps(), st.integers(2, 7))
+def test_a_step_follows_the_definition(kind, projection, mdp, atoms):
+    operator = Operator(mdp, atoms, operator=kind, projection=projection)
+    law = random_laws(operator, 0)
+    following = operator(law)
+    for pair in np.ndindex(mdp.policy.shape):
+        project = getattr(target_of(mdp, law, kind, *pair), f"project_{projection}")
+        expected = project(operator.grid if projection == "categorical" else atoms)
+        assert wasserstein(following[pair], expected) < 1e-11
+
+
+@every_operator
+@quick
+@given(mdps(), st.integers(2, 7))
+def test_each_contracts_by_gamma(kind, projection, mdp, atoms):
+    operator = Operator(mdp, atoms, operator=kind, projection=projection)
+    one, other = random_laws(operator, 0), random_laws(operator, 1)
+    order = 1 if projection == "categorical" else np.inf
+    before = wasserstein(one, other, order).max()
+    assert wasserstein(operator(one), operator(other), order).max() <= mdp.gamma * before + 1e-11
+
+
+@every_operator
+@quick
+@given(mdps(), st.integers(2, 9))
+def test_a_step_leaves_the_solution_where_it_is(kind, projection, mdp, atoms):
+    operator = Operator(mdp, atoms, operator=kind, projection=projection)
+    solution = operator.solve()
+    assert solution.converged
+    assert wasserstein(solution.law, operator(solution.law)).max() < 1e-9
+
+
+@given(mdps(), st.integers(1, 9), st.sampled_from(KINDS[:2]))
+def test_the_atoms_mean_is_q(mdp, atoms, kind):
+    law = Operator(mdp, atoms, operator=kind).solve().law
+    assert law.mean() == pytest.approx(q_values(mdp, mdp.policy), abs=1e-9)
+
+
+@given(mdps())
+def test_one_atom_gives_the_ordinary_bellman_equation(mdp):
+    law = random_laws(Operator(mdp, 1), 0)
+    for kind, policy in (("full", None), ("one-step-optimal", "optimal")):
+        step = Operator(mdp, 1, operator=kind)(law).atoms[..., 0]
+        assert step == pytest.approx(Bellman(mdp, policy)(law.atoms[..., 0]))
+    assert Bellman(mdp).solve() == pytest.approx(q_values(mdp, mdp.policy), abs=1e-9)
+
+
+@quick
+@given(mdps())
+def test_the_optimum_is_the_best_of_all_policies(mdp):
+    policies = product(np.eye(mdp.actions), repeat=mdp.states)
+    best = np.max([q_values(mdp, np.array(policy)) for policy in policies], 0)
+    assert Bellman(mdp, "optimal").solve() == pytest.approx(best, abs=1e-9)
+    for choice in ({"policy": "optimal"}, {"operator": "one-step-optimal"}):
+        assert Operator(mdp, **choice).solve().law.mean() == pytest.approx(best, abs=1e-9)
+
+
+@quick
+@given(mdps(), st.sampled_from(KINDS[1:]))
+def test_the_unprojected_one_step_fixed_point(mdp, kind):
+    law = Operator(mdp, operator=kind, projection="none").solve().law
+    for pair in np.ndindex(mdp.policy.shape):
+        assert wasserstein(law[pair], target_of(mdp, law, kind, *pair)) < 1e-9
+
+
+def test_a_solver_that_stops_short_says_so():
+    operator = Operator(chain(gamma=0.99), 16)
+    with pytest.warns(StoppedShort, match="not the fixed point"):
+        early = operator.solve(max_rounds=1)
+    assert not early.converged
+    assert 1e-6 < np.abs(early.law.atoms - operator.solve().law.atoms).max() <= early.error_bound
+
+
+@pytest.mark.parametrize(
+    ("choices", "cause"),
+    [
+        ({"atoms": 0}, "atoms cannot be 0"),
+        ({"atoms": 100_000}, r"would need \d+\.\d GB"),
+        ({"operator": "two-step"}, "operator cannot be"),
+        ({"projection": "none"}, "no finite form"),
+        ({"support": (0, 1)}, "for the categorical projection"),
+        ({"projection": "categorical", "support": (1, 0)}, "a low end"),
+        ({"policy": [0, 1]}, "has 2 rows, and the MDP has 100 states with 4 actions"),
+        ({"policy": [[1, 0]] * 100}, "at state 0 has 2 entries"),
+        ({"policy": "optimum"}, "did you mean 'optimal'"),
+    ],
+)
+def test_bad_choices(choices, cause):
+    with pytest.raises(InputError, match=cause):
+        Operator(random_mdp(100), **choices).solve()
