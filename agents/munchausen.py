@@ -1,21 +1,15 @@
-"""Munchausen RL (Vieillard et al., 2020) on non-crossing quantiles: a new target.
+"""Munchausen RL (Vieillard et al., 2020) on non-crossing quantiles: a new target."""
 
-python train.py --agent agents/munchausen.py --env CartPole-v1 --n-step 1
-"""
+from dataclasses import dataclass, replace
 
-from dataclasses import dataclass
-from functools import partial
-
-import torch
 from torch import Tensor
 
-from nqrl.agents import Agent, Batch, Lookahead
-from nqrl.nn import Law, NonCrossingHead, Prediction, quantile_loss
+from nqrl.agents import Agent, Batch, Lookahead, nq_dqn
+from nqrl.nn import Law, Prediction
 
 
 @dataclass(frozen=True)
-class Options:
-    quantiles: int = 32
+class Options(nq_dqn.Options):
     temperature: float = 0.03
     alpha: float = 0.9  # the share of the log-policy that is added to the reward
 
@@ -31,12 +25,8 @@ def build(options: Options) -> Agent:
         after = lookahead.frozen(batch.next_observation)
         law, log_pi = after.law(), log_policy(after, batch.next_mask)[..., None]
         pi = log_pi.exp()  # [batch, actions, 1]
-        entropy = -(pi * log_pi).sum(1)
-        mixture = Law(
-            law.atoms.flatten(1) + options.temperature * entropy,
-            torch.flatten(pi * law.weights, 1),
-        )
+        entropy = -options.temperature * (pi * log_pi).sum(1)
+        mixture = Law(law.atoms.flatten(1) + entropy, (pi * law.weights).flatten(1))
         return mixture.backed_up(batch.reward + options.alpha * bonus, batch.discount)
 
-    head = partial(NonCrossingHead, quantiles=options.quantiles)
-    return Agent(head=head, target=target, loss=quantile_loss)
+    return replace(nq_dqn.build(options), target=target, exact=None)

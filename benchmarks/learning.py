@@ -1,26 +1,51 @@
-"""Train agents on their default recipe, and score each best checkpoint on 30 fresh episodes."""
+"""Train agents on their default recipe, and score each best checkpoint on 30 fresh episodes.
+
+With --goal, a run stops at the first evaluation whose checkpoint scores that on fresh episodes.
+The crossing rate is the mean of those logged over the run's second half.
+"""
 
 import argparse
 import time
 from itertools import product
+from pathlib import Path
+from statistics import fmean
 
 import nqrl
+from nqrl.agents.names import BUILT_IN
+
+
+def measure(agent: str, seed: int, args: argparse.Namespace) -> str:
+    crossing: dict[int, float] = {}
+
+    def watch(report: nqrl.Report) -> None:
+        crossing[report.step] = report.values["train/crossing_rate"]
+        promising = (
+            args.goal is not None and report.values.get("eval/mean_reward", -1e9) >= args.goal
+        )
+        if promising and nqrl.evaluate(report.run, "best").mean >= args.goal:
+            report.stop()
+
+    start = time.perf_counter()
+    keys = {"steps": args.steps, "seed": seed}
+    run = nqrl.train(agent, args.env, config=args.config, progress=False, callbacks=[watch], **keys)
+    seconds, steps = time.perf_counter() - start, max(crossing)
+    best = nqrl.evaluate(run, "best").mean
+    rate = fmean(value for step, value in crossing.items() if step > steps / 2)
+    return f"{agent:12}  {seed:4}  {steps:7}  {best:6.1f}  {rate:8.3f}  {seconds:7.0f}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--env", required=True)
     parser.add_argument("--steps", type=int, required=True)
-    parser.add_argument("--agents", nargs="+", default=["nq_dqn", "qr_dqn"])
+    parser.add_argument("--goal", type=float)
+    parser.add_argument("--config", type=Path, help="keys that replace the recipe's")
+    parser.add_argument("--agents", nargs="+", default=list(BUILT_IN))
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     args = parser.parse_args()
-    print("agent   seed    best    last  seconds")
+    print("agent         seed    steps   score  crossing  seconds")
     for agent, seed in product(args.agents, args.seeds):
-        start = time.perf_counter()
-        run = nqrl.train(agent, args.env, steps=args.steps, seed=seed, progress=False)
-        seconds = time.perf_counter() - start
-        best, last = (nqrl.evaluate(run, checkpoint).mean for checkpoint in ("best", "last"))
-        print(f"{agent:6}  {seed:4}  {best:6.1f}  {last:6.1f}  {seconds:7.0f}", flush=True)
+        print(measure(agent, seed, args), flush=True)
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """Time the sorted and the pairwise quantile loss, each with its gradient.
 
-`nqrl.nn.losses` switches from one to the other where these times cross.
+`nqrl.nn.quantile_regression` switches from one to the other where these times cross.
 """
 
 import argparse
@@ -9,7 +9,7 @@ import torch
 from torch.utils.benchmark import Timer
 
 from nqrl.nn import Law
-from nqrl.nn.losses import pairwise_form, sorted_form
+from nqrl.nn.quantile_regression import pairwise_form, sorted_form
 from nqrl.training.hardware import keep_freed_memory
 
 SIZES = [(128, 32), (64, 64), (128, 64), (32, 200), (128, 200), (512, 200), (2048, 200)]

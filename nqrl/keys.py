@@ -4,20 +4,42 @@ A group of keys is a dataclass. A field's annotation is its type, and a pydantic
 `Annotated` adds its range and its help text.
 """
 
+import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import fields
 from typing import Annotated, Any, Literal, TypeVar, get_origin, get_type_hints
 
 import yaml
-from pydantic import ConfigDict, Field, TypeAdapter, ValidationError
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    TypeAdapter,
+    ValidationError,
+)
 
 from nqrl.errors import InputError, unknown
 from nqrl.files import parse_yaml
 
 Group = TypeVar("Group")
 
+
+def _listed(value: Any) -> Any:
+    """`256`, `256,256` and `256 256` are lists too."""
+    return value if isinstance(value, list | tuple) else re.findall(r"[^\s,]+", str(value))
+
+
+def _rising(ends: tuple[float, ...]) -> tuple[float, ...]:
+    if len(ends) != 2 or ends[0] >= ends[1]:
+        raise ValueError("give a low end and then a higher one")
+    return ends
+
+
+Listed = BeforeValidator(_listed)
 Count = Annotated[int, Field(ge=1, le=10**12)]
+Interval = Annotated[tuple[float, ...], Listed, AfterValidator(_rising)]
 Probability = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -72,7 +94,8 @@ def _convert(key: str, given: Any, group: Any) -> Any:
     try:
         converted = adapter.validate_python(value)
     except ValidationError as error:
-        rule = error.errors()[0]["msg"].replace("Input should", "it should").split(", ", 1)
+        message = error.errors()[0]["msg"].removeprefix("Value error, ")
+        rule = message.replace("Input should", "it should").split(", ", 1)
         reason = ", ".join(rule) if get_origin(bare) is Literal else rule[0]
         raise InputError(f"{key} cannot be {given!r}: {reason}") from error
     if isinstance(value, bool) and not isinstance(converted, bool):

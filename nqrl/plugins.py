@@ -4,8 +4,10 @@ import hashlib
 import importlib.util
 import sys
 import traceback
+from collections.abc import Callable
 from pathlib import Path
 from types import ModuleType
+from typing import Any
 
 from nqrl.errors import InputError, describe
 
@@ -26,15 +28,26 @@ def load_file(path: Path, export: str) -> ModuleType:
     spec = importlib.util.spec_from_file_location(f"nqrl_plugin_{digest(path)[:16]}", path)
     assert spec is not None and spec.loader is not None  # noqa: PT018 - true of any .py file
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    try:
-        spec.loader.exec_module(module)
-    except Exception as error:
-        frames = traceback.extract_tb(error.__traceback__)
-        lines = [frame.lineno for frame in frames if frame.filename == spec.origin]
-        place = f"{path}, line {lines[-1]}" if lines else path  # a SyntaxError names its own
-        raise InputError(f"{place}: {describe(error)}") from error
+    reporting(path, spec.loader.exec_module)(module)
     if not callable(getattr(module, export, None)):
         raise InputError(
             f"{path} has no function `{export}`: define it, as docs/extending.md shows"
         )
     return module
+
+
+def reporting(path: Path, function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function, with any error reported as one line that gives its place in the file."""
+
+    def call(*arguments: Any) -> Any:
+        try:
+            return function(*arguments)
+        except Exception as error:
+            frames = traceback.extract_tb(error.__traceback__)
+            lines = [
+                each.lineno for each in frames if Path(each.filename).resolve() == path.resolve()
+            ]
+            place = f"{path}, line {lines[-1]}" if lines else path  # a SyntaxError names its own
+            raise InputError(f"{place}: {describe(error)}") from error
+
+    return call

@@ -8,11 +8,12 @@ import pytest
 import torch
 from gymnasium import spaces
 
+from nqrl.agents.names import BUILT_IN
 from nqrl.training.config import resolve
 from nqrl.training.trainer import Trainer
 
 ROOT = Path(__file__).parent.parent
-AGENTS = ["nq_dqn", "qr_dqn"]
+AGENTS = list(BUILT_IN)
 EXAMPLE_AGENTS = sorted(str(path) for path in (ROOT / "agents").glob("*.py"))
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.cuda)]
 TINY = {
@@ -25,6 +26,15 @@ TINY = {
     "eval_every": 0,
     "eval_episodes": 2,
     "device": "cpu",
+}
+EVERY_OPTION = {
+    "double_q": True,
+    "dueling": True,
+    "noisy": True,
+    "prioritized": True,
+    "polyak": 0.5,
+    "max_grad_norm": 1,
+    "lr_schedule": "cosine",
 }
 
 

@@ -1,15 +1,18 @@
 """From an agent's name or file to its definition."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, is_dataclass
+from dataclasses import MISSING, dataclass, fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
 from nqrl import keys, plugins
-from nqrl.agents import Agent, nq_dqn, qr_dqn
+from nqrl.agents import Agent, atomic_q, atomic_td, c51, dqn, iqn, nq_dqn, one_step_dqn, qr_dqn
 from nqrl.errors import InputError, unknown
 
-BUILT_IN = {"nq_dqn": nq_dqn, "qr_dqn": qr_dqn}
+BUILT_IN = {
+    module.__name__.rpartition(".")[2]: module
+    for module in (nq_dqn, qr_dqn, one_step_dqn, atomic_td, atomic_q, dqn, c51, iqn)
+}
 
 
 @dataclass(frozen=True)
@@ -24,7 +27,11 @@ def find_agent(name: str) -> AgentSource:
         module = plugins.load_file(Path(name), export="build")
         if not is_dataclass(getattr(module, "Options", None)):
             raise InputError(f"{name} has no dataclass `Options`: define it, even if empty")
-        return AgentSource(str(Path(name).resolve()), module.Options, module.build)
+        for option in fields(module.Options):
+            if option.default is MISSING and option.default_factory is MISSING:
+                raise InputError(f"{name}: the option {option.name!r} has no default: give it one")
+        build = plugins.reporting(Path(name), module.build)
+        return AgentSource(str(Path(name).resolve()), module.Options, build)
     if keys.spelled(name) not in BUILT_IN:
         raise unknown("agent", name, BUILT_IN, f"use {', '.join(BUILT_IN)} or a .py file")
     module = BUILT_IN[keys.spelled(name)]

@@ -20,4 +20,5 @@ def build(options: Options) -> Agent:
         head=partial(NonCrossingHead, quantiles=options.quantiles, gaps=options.gaps),
         target=full_bellman,
         loss=partial(quantile_loss, kappa=options.kappa),
+        exact=("full", "quantile"),
     )

@@ -21,4 +21,5 @@ def build(options: Options) -> Agent:
         head=partial(QuantileHead, quantiles=options.quantiles),
         target=full_bellman,
         loss=partial(quantile_loss, kappa=options.kappa),
+        exact=("full", "quantile"),
     )

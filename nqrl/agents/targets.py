@@ -24,3 +24,10 @@ def full_bellman(batch: Batch, lookahead: Lookahead) -> Law:
     """r + γ Z(x′, a*), with the whole law of the next action."""
     after = lookahead.frozen(batch.next_observation)
     return after.law(lookahead.next_action(batch, after)).backed_up(batch.reward, batch.discount)
+
+
+def one_step_bellman(batch: Batch, lookahead: Lookahead) -> Law:
+    """The single point r + γ E Z(x′, a*). It keeps the randomness of this step alone."""
+    after = lookahead.frozen(batch.next_observation)
+    value = after.mean().gather(1, lookahead.next_action(batch, after)[:, None])
+    return Law(value, value.new_ones(1)).backed_up(batch.reward, batch.discount)

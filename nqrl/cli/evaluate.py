@@ -11,6 +11,7 @@ _FLAGS = {
     "--episodes": "how many whole games to play [30]",
     "--seed": "which games [0]",
     "--epsilon": "the chance of a random action [the run's eval_epsilon]",
+    "--risk": "mean, cvar:0.25, quantile:0.1 or mean-variance:1 [the run's]",
     "--device": "auto, cpu or cuda [auto]",
     "--agent": "the run's agent file again, if it used one",
     "--env": "the run's environment file or module:id again, if it used one",

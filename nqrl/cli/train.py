@@ -14,12 +14,16 @@ options are flags too, such as --quantiles and --kappa: add --agent NAME to --he
 
 def main(arguments: list[str]) -> None:
     parser = Parser("nqrl train", _DESCRIPTION, "%(prog)s --agent NAME --env NAME [--KEY X ...]")
-    parser.add_argument("--agent", metavar="NAME|FILE", help="nq_dqn, qr_dqn, or your .py file")
+    parser.add_argument(
+        "--agent",
+        metavar="NAME|FILE",
+        help="nq_dqn, qr_dqn, one_step_dqn, atomic_td, atomic_q, dqn, c51, iqn, or your .py file",
+    )
     parser.add_argument(
         "--env", metavar="NAME|FILE", help="an Atari game, a Gymnasium id, a .py or an MDP file"
     )
     parser.add_argument("--config", metavar="FILE", type=Path, help="YAML keys; flags win over it")
-    parser.add_argument("--preset", metavar="NAME", help="paper: the published Atari settings")
+    parser.add_argument("--preset", metavar="NAME", help="paper, rainbow or 100k")
     parser.add_argument(
         "--out", metavar="RUN", type=Path, help="a new folder [runs/<env>/<agent>-<seed>-<time>]"
     )

@@ -144,7 +144,13 @@ def _from_ale(spec: gym.envs.registration.EnvSpec) -> EnvSource:
 
 
 def _from_file(path: Path) -> EnvSource:
-    make = plugins.load_file(path, export="make_env").make_env
+    make_own = plugins.reporting(path, plugins.load_file(path, export="make_env").make_env)
+
+    def make() -> gym.Env[Any, Any]:
+        if not isinstance(env := make_own(), gym.Env):
+            raise InputError(f"{path}: `make_env` must return a gymnasium.Env")
+        return env
+
     return EnvSource(str(path.resolve()), "general", partial(_limited, make))
 
 

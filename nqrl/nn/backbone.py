@@ -6,38 +6,76 @@ from math import prod
 import torch
 from torch import Tensor, nn
 
+from nqrl.errors import InputError
 from nqrl.interface import Leaf
 
 # Each convolution as (filters, kernel, stride).
 _NATURE = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
+_DATA_EFFICIENT = ((32, 5, 5), (64, 5, 5))
 _MINATAR = ((16, 3, 1),)
-_NATURE_MIN_SIDE = 36  # a smaller image would vanish in its strides
+_IMPALA = (16, 32, 32)  # the filters of each stage
+_LARGE_SIDE = 36  # a smaller image would vanish in the Nature CNN's strides
 
 
 class Backbone(nn.Module):
     """An encoder for each leaf of the observation, then dense layers over them all."""
 
-    def __init__(self, leaves: Sequence[Leaf], hidden: Sequence[int], layer_norm: bool) -> None:
+    def __init__(
+        self, leaves: Sequence[Leaf], hidden: Sequence[int], layer_norm: bool, kind: str = "auto"
+    ) -> None:
         super().__init__()
-        encoders = [_ENCODERS[leaf.kind](leaf) for leaf in leaves]
+        if kind != "auto" and not any(leaf.kind == "image" for leaf in leaves):
+            raise InputError(f"the {kind} backbone is for images, and here are none: use auto")
+        encoders = [_encoder(leaf, kind) for leaf in leaves]
         self.encoders = nn.ModuleList(encoders)
         self.dense = nn.Sequential()
-        self.features = sum(encoder.features for encoder in encoders)
+        features = sum(encoder.features for encoder in encoders)
         for width in hidden:
-            self.dense.append(nn.Linear(self.features, width))
+            self.dense.append(nn.Linear(features, width))
             if layer_norm:
                 self.dense.append(nn.LayerNorm(width))
             self.dense.append(nn.ReLU(inplace=True))
-            self.features = width
+            features = width
 
-    def forward(self, observation: Sequence[Tensor], dtype: torch.dtype) -> Tensor:
-        """[batch, features]. Pixels are cast straight to `dtype`, the one in use."""
+    def forward(self, observation: Sequence[Tensor]) -> Tensor:
+        """[batch, features]. Under autocast, pixels are cast straight to its dtype."""
+        device = observation[0].device.type
+        mixed = torch.is_autocast_enabled(device)
+        dtype = torch.get_autocast_dtype(device) if mixed else torch.float32
         parts = [encode(x, dtype) for encode, x in zip(self.encoders, observation, strict=True)]
         return self.dense(parts[0] if len(parts) == 1 else torch.cat(parts, 1))
 
 
-def uses_nature_cnn(leaf: Leaf) -> bool:
-    return leaf.kind == "image" and min(_image_shape(leaf)[1:]) >= _NATURE_MIN_SIDE
+class OwnBackbone(nn.Module):
+    """A user's module. It is in training mode only in the pass that learns, as batch norm needs."""
+
+    def __init__(self, module: nn.Module) -> None:
+        super().__init__()
+        self.module = module
+
+    def forward(self, observation: Sequence[Tensor]) -> Tensor:
+        return self.module.train(torch.is_grad_enabled())(*observation)
+
+
+def is_large_image(leaf: Leaf) -> bool:
+    return leaf.kind == "image" and min(_image_shape(leaf)[1:]) >= _LARGE_SIDE
+
+
+def _encoder(leaf: Leaf, kind: str) -> "_Image | _Vector | _Category":
+    if leaf.kind != "image":
+        return _Vector(leaf) if leaf.kind == "vector" else _Category(leaf)
+    channels, layers = _image_shape(leaf)[0], nn.Sequential()
+    if kind == "impala":
+        for filters in _IMPALA:
+            layers.extend([nn.Conv2d(channels, filters, 3, padding=1), nn.MaxPool2d(3, 2, 1)])
+            layers.extend([_Residual(filters), _Residual(filters)])
+            channels = filters
+        return _Image(leaf, layers.append(nn.ReLU()))
+    large = _DATA_EFFICIENT if kind == "small" else _NATURE
+    for filters, kernel, stride in large if is_large_image(leaf) else _MINATAR:
+        layers.extend([nn.Conv2d(channels, filters, kernel, stride), nn.ReLU(inplace=True)])
+        channels = filters
+    return _Image(leaf, layers)
 
 
 def _image_shape(leaf: Leaf) -> tuple[int, ...]:
@@ -45,18 +83,21 @@ def _image_shape(leaf: Leaf) -> tuple[int, ...]:
     return (leaf.shape[2], *leaf.shape[:2]) if leaf.channels_last else (1, *leaf.shape)[-3:]
 
 
-class _Image(nn.Module):
-    def __init__(self, leaf: Leaf) -> None:
+class _Residual(nn.Module):
+    def __init__(self, filters: int) -> None:
         super().__init__()
-        self.leaf = leaf
-        self.convolutions = nn.Sequential()
-        channels, *sides = self.shape = _image_shape(leaf)
-        for filters, kernel, stride in _NATURE if uses_nature_cnn(leaf) else _MINATAR:
-            self.convolutions.append(nn.Conv2d(channels, filters, kernel, stride))
-            self.convolutions.append(nn.ReLU(inplace=True))
-            channels, sides = filters, [(side - kernel) // stride + 1 for side in sides]
-        self.convolutions.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        self.features = channels * prod(sides)
+        self.first, self.second = (nn.Conv2d(filters, filters, 3, padding=1) for _ in range(2))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.second(self.first(x.relu()).relu_())
+
+
+class _Image(nn.Module):
+    def __init__(self, leaf: Leaf, convolutions: nn.Sequential) -> None:
+        super().__init__()
+        self.leaf, self.shape, self.convolutions = leaf, _image_shape(leaf), convolutions
+        convolutions.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        self.features: int = convolutions(torch.zeros(1, *self.shape)).numel()
 
     def forward(self, x: Tensor, dtype: torch.dtype) -> Tensor:
         x = x.permute(0, 3, 1, 2) if self.leaf.channels_last else x.view(-1, *self.shape)
@@ -89,10 +130,3 @@ class _Category(nn.Module):
     def forward(self, x: Tensor, dtype: torch.dtype) -> Tensor:
         hot = x.reshape(len(x), -1) + self.offsets
         return x.new_zeros((len(x), self.features), dtype=dtype).scatter_(1, hot, 1)
-
-
-_ENCODERS: dict[str, type[_Image | _Vector | _Category]] = {
-    "image": _Image,
-    "vector": _Vector,
-    "category": _Category,
-}

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nqrl.nn.law import Law
+from nqrl.nn.layers import Normalised, PerAction, Stream, of_action
 
 
 class Head(nn.Module, ABC):
@@ -21,6 +22,9 @@ class Head(nn.Module, ABC):
     def mean(self, features: Tensor) -> Tensor:
         """[batch, actions]. Override it where the mean is cheaper than the law."""
         return self(features).mean()
+
+    def adapt(self, target: Law) -> None:
+        """Called with each batch's targets, before the pass that learns from them."""
 
 
 @dataclass(frozen=True)
@@ -39,22 +43,14 @@ class Prediction:
         return self.head(self.features, action)
 
 
-def of_action(values: Tensor, action: Tensor | None) -> Tensor:
-    """From [batch, actions, K] values, each row's action: [batch, K]. None keeps them all."""
-    if action is None:
-        return values
-    return values.gather(1, action.view(-1, 1, 1).expand(-1, 1, values.shape[2])).squeeze(1)
-
-
 class _FixedLevels(Head):
     """K equally weighted atoms, at the levels (2k − 1) / 2K."""
 
     levels: Tensor
     weights: Tensor
 
-    def __init__(self, actions: int, quantiles: int) -> None:
+    def __init__(self, quantiles: int) -> None:
         super().__init__()
-        self.shape = (actions, quantiles)
         levels = (torch.arange(quantiles) + 0.5) / quantiles
         self.register_buffer("levels", levels, persistent=False)
         self.register_buffer("weights", torch.full_like(levels, 1 / quantiles), persistent=False)
@@ -64,12 +60,11 @@ class QuantileHead(_FixedLevels):
     """Free quantiles: one output for each action and level. They may cross."""
 
     def __init__(self, features: int, actions: int, quantiles: int) -> None:
-        super().__init__(actions, quantiles)
-        self.atoms = nn.Linear(features, actions * quantiles)
+        super().__init__(quantiles)
+        self.atoms = PerAction(features, actions, quantiles)
 
     def forward(self, features: Tensor, action: Tensor | None = None) -> Law:
-        atoms = of_action(self.atoms(features).view(-1, *self.shape), action)
-        return Law(atoms, self.weights, self.levels)
+        return Law(self.atoms(features, action), self.weights, self.levels)
 
 
 class NonCrossingHead(_FixedLevels):
@@ -82,14 +77,13 @@ class NonCrossingHead(_FixedLevels):
     def __init__(
         self, features: int, actions: int, quantiles: int, gaps: Literal["elu", "relu"] = "elu"
     ) -> None:
-        super().__init__(actions, quantiles)
+        super().__init__(quantiles)
         self.relu = gaps == "relu"
-        self.value = nn.Linear(features, actions)
-        self.gaps = nn.Linear(features, actions * quantiles)
+        self.value = PerAction(features, actions, 1)
+        self.gaps = PerAction(features, actions, quantiles)
 
     def forward(self, features: Tensor, action: Tensor | None = None) -> Law:
-        value = of_action(self.value(features).unsqueeze(-1), action)
-        raw = of_action(self.gaps(features).view(-1, *self.shape), action)
+        value, raw = self.value(features, action), self.gaps(features, action)
         gaps = functional.relu(raw) if self.relu else functional.elu(raw) + 1
         # Each gap is scaled by 1/K, so the law starts about 1 wide and not K wide.
         rise = (gaps * self.weights).cumsum(-1)
@@ -98,4 +92,64 @@ class NonCrossingHead(_FixedLevels):
         return Law(value + (rise - rise.mean(-1, keepdim=True)), self.weights, self.levels)
 
     def mean(self, features: Tensor) -> Tensor:
-        return self.value(features)
+        return self.value(features).squeeze(-1)
+
+
+class AtomicHead(_FixedLevels):
+    """N atoms, each the mean of a slice of the law, and the N − 1 boundaries between slices.
+
+    It standardises its targets itself, because a squared loss depends on their scale.
+    """
+
+    def __init__(self, features: int, actions: int, atoms: int) -> None:
+        super().__init__(atoms)
+        self.sizes = [atoms, atoms - 1]
+        self.outputs = Normalised(features, actions, sum(self.sizes))
+
+    def forward(self, features: Tensor, action: Tensor | None = None) -> Law:
+        atoms, boundaries = self.outputs(features, action).split(self.sizes, -1)
+        extras = {"boundaries": boundaries, "scale": self.outputs.scale}
+        return Law(atoms, self.weights, self.levels, extras)
+
+    def adapt(self, target: Law) -> None:
+        self.outputs.adapt(target)
+
+
+class CategoricalHead(Head):
+    """Weights on an even grid."""
+
+    grid: Tensor
+
+    def __init__(
+        self, features: int, actions: int, atoms: int, support: tuple[float, float]
+    ) -> None:
+        super().__init__()
+        self.register_buffer("grid", torch.linspace(*support, atoms), persistent=False)
+        self.logits = PerAction(features, actions, atoms)
+
+    def forward(self, features: Tensor, action: Tensor | None = None) -> Law:
+        logs = self.logits(features, action).log_softmax(-1)
+        return Law(self.grid.expand_as(logs), logs.exp(), extras={"log_weights": logs})
+
+
+class ImplicitHead(_FixedLevels):
+    """Quantiles at any level: `samples` random ones in training, and 64 even ones in `eval`."""
+
+    frequencies: Tensor
+
+    def __init__(self, features: int, actions: int, samples: int) -> None:
+        super().__init__(64)
+        self.samples, self.stream = samples, Stream()
+        self.register_buffer("frequencies", torch.pi * torch.arange(64), persistent=False)
+        self.embed = nn.Sequential(nn.Linear(len(self.frequencies), features), nn.ReLU())
+        self.hidden = nn.Sequential(nn.Linear(features, features), nn.ReLU())
+        self.atoms = PerAction(features, actions, 1)
+
+    def forward(self, features: Tensor, action: Tensor | None = None) -> Law:
+        levels = self.levels[None]  # [1 or batch, K]
+        if self.training:
+            levels = self.stream.uniform((len(features), self.samples), features.device)
+        embedding = self.embed(torch.cos(levels[..., None] * self.frequencies))
+        atoms = self.atoms(self.hidden(features[:, None] * embedding))[..., 0].mT
+        levels = levels[:, None] if action is None else levels
+        return Law(of_action(atoms, action), torch.full_like(levels, 1 / atoms.shape[2]), levels)

@@ -1,93 +1,77 @@
-"""Losses move a predicted law toward a target law.
+"""Losses move the predicted law of each row's action toward a target law."""
 
-The quantile loss of atoms θ at levels τ, against points y with weights w, is
-
-    Σ_k Σ_j w_j |τ_k − 1(y_j < θ_k)| h(y_j − θ_k)
-
-where h is the Huber function divided by κ, or the absolute value when κ = 0.
-"""
-
-from typing import NamedTuple
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 
 import torch
 from torch import Tensor
 from torch.nn import functional
 
+from nqrl.nn import quantile_regression
 from nqrl.nn.heads import Prediction
 from nqrl.nn.law import Law
 
-# Up to this many pairs in a batch, the table of all pairs is faster than sorting. A GPU is
-# bound by kernel launches, of which the table needs fewer. See benchmarks/quantile_loss.py.
-_MOST_PAIRS = {"cpu": 2**20, "cuda": 2**25}
 
+@dataclass(frozen=True)
+class Fit:
+    """How far each row is from its target."""
 
-class Fit(NamedTuple):
-    """How far each row is from its target. Both are [batch]."""
-
-    loss: Tensor
-    priority: Tensor  # without a gradient
+    loss: Tensor  # [batch]
+    priority: Tensor  # [batch], at least 0
+    logs: Mapping[str, Tensor] = field(default_factory=dict)  # means go to train/<name>
 
 
 def quantile_loss(prediction: Prediction, action: Tensor, target: Law, kappa: float = 1.0) -> Fit:
-    """The quantile regression loss of each row's action, with Huber smoothing of width `kappa`."""
+    """Quantile regression, which projects in W1, with Huber smoothing of width `kappa`."""
     law = prediction.law(action)
     if law.levels is None:
         raise TypeError("quantile_loss needs a head whose law has levels")
-    pairs = law.atoms.numel() * target.atoms.shape[-1]
-    form = pairwise_form if pairs <= _MOST_PAIRS[law.atoms.device.type] else sorted_form
     atoms = law.atoms.detach()
-    loss, gradient = form(atoms, law.levels, target, kappa)
+    loss, gradient = quantile_regression.fastest_form(atoms, law.levels, target, kappa)
     # The second term is zero. It hands the closed-form gradient to autograd.
     return Fit(loss + (gradient * (law.atoms - atoms)).sum(-1), loss)
 
 
-@torch.no_grad()
-def pairwise_form(
-    atoms: Tensor, levels: Tensor, target: Law, kappa: float
-) -> tuple[Tensor, Tensor]:
-    """The loss, [batch], and its gradient, [batch, K], from the table of all K × J pairs."""
-    error = target.atoms.unsqueeze(-2) - atoms.unsqueeze(-1)  # [batch, K, J]
-    slope = (error / kappa).clamp_(-1, 1) if kappa else error.sign()  # h′
-    pull = (levels.unsqueeze(-1) * slope.abs()).add_(slope.clamp(max=0))
-    pull.mul_(target.weights.unsqueeze(-2))  # w |τ − 1(error < 0)| h′
-    error.sub_(slope, alpha=kappa / 2)  # h / h′
-    return error.mul_(pull).sum((-2, -1)), -pull.sum(-1)
+def atomic_loss(prediction: Prediction, action: Tensor, target: Law) -> Fit:
+    """Moves each atom of an `AtomicHead` to the mean of its slice, which projects in W2.
 
-
-@torch.no_grad()
-def sorted_form(atoms: Tensor, levels: Tensor, target: Law, kappa: float) -> tuple[Tensor, Tensor]:
-    """The same as `pairwise_form`, in O((K + J) log J).
-
-    θ − κ, θ and θ + κ cut the sorted targets into four ranges. Over each range h is a
-    polynomial, so its total follows from running sums of w, wy and wy². Those sums cancel
-    heavily, which is why each row is centred and the work is done in float64.
+    Where boundary q is the quantile at τ, τq − E(q − y)₊ is on average the total of the lowest
+    τ of the mass. The differences of those totals are the slices.
     """
-    points, order = target.atoms.sort(-1)
-    weights = target.weights.expand_as(points).gather(-1, order).double()
-    centre = points[:, points.shape[1] // 2, None].double()
-    y, theta = points - centre, atoms - centre
-    moments = torch.stack([weights, weights * y, weights * y * y])
-    running = functional.pad(moments.cumsum(-1), (1, 0))  # [3, batch, J + 1]
+    law = prediction.law(action)
+    if "boundaries" not in law.extras:
+        raise TypeError("atomic_loss needs a head whose law has boundaries")
+    boundaries, scale, count = law.extras["boundaries"], law.extras["scale"], law.atoms.shape[-1]
+    levels = torch.arange(1, count, device=action.device) / count
+    mean = target.mean()[:, None]  # all is measured from here, or float32 would cancel
+    shortfall = (boundaries[..., None] - target.atoms[:, None]).relu()  # [batch, N − 1, J]
+    totals = levels * (boundaries - mean) - (shortfall * target.weights.unsqueeze(-2)).sum(-1)
+    slices = mean + count * functional.pad(totals.detach(), (1, 1)).diff()
+    error = (law.atoms - slices) / scale
+    check_loss = -totals.sum(-1) / scale
+    return Fit(error.square().sum(-1) / 2 + check_loss, error.detach().abs().mean(-1))
 
-    def up_to(edge: Tensor, right: bool = False) -> Tensor:
-        """The three sums over the targets below `edge`: [3, batch, K]."""
-        return running.gather(-1, torch.searchsorted(y, edge, right=right).expand(3, -1, -1))
 
-    def straight(sums: Tensor, sign: int) -> tuple[Tensor, Tensor]:
-        """The totals of h and h′ over a range where h = |error| − κ/2."""
-        return sign * (sums[1] - theta * sums[0]) - kappa / 2 * sums[0], sign * sums[0]
+def categorical_loss(prediction: Prediction, action: Tensor, target: Law) -> Fit:
+    """Cross-entropy against the target, with each point shared between its two neighbours."""
+    law = prediction.law(action)
+    if "log_weights" not in law.extras:
+        raise TypeError("categorical_loss needs a head whose law has log_weights")
+    grid, last = law.atoms[0], law.atoms.shape[-1] - 1
+    free = (target.atoms - grid[0]) * (last / (grid[-1] - grid[0]))
+    place = free.clamp(0, last)
+    below = place.long().clamp(0, last - 1)
+    moved = target.weights * (place - below)
+    mass = torch.zeros_like(law.weights).scatter_add_(1, below, target.weights - moved)
+    mass.scatter_add_(1, below + 1, moved)
+    loss = -(mass * law.extras["log_weights"]).sum(-1)
+    divergence = (loss.detach() + mass.xlogy(mass).sum(-1)).clamp(min=0)
+    off_grid = (((free - place).abs() > 1e-3) * target.weights).sum(-1)
+    return Fit(loss, divergence, {"off_grid": off_grid})
 
-    def curved(sums: Tensor) -> tuple[Tensor, Tensor]:
-        """The totals of h and h′ over a range where h = error² / 2κ."""
-        error = sums[1] - theta * sums[0]
-        return (sums[2] - theta * (sums[1] + error)) / (2 * kappa), error / kappa
 
-    low, high = up_to(theta - kappa), up_to(theta + kappa, right=True)
-    below, above = straight(low, -1), straight(running[..., -1:] - high, 1)
-    if kappa:
-        middle = up_to(theta)
-        near_below, near_above = curved(middle - low), curved(high - middle)
-        below = below[0] + near_below[0], below[1] + near_below[1]
-        above = above[0] + near_above[0], above[1] + near_above[1]
-    loss, slope = (below[i] + levels * (above[i] - below[i]) for i in (0, 1))
-    return loss.sum(-1).to(atoms.dtype), -slope.to(atoms.dtype)
+def huber_loss(prediction: Prediction, action: Tensor, target: Law, kappa: float = 1.0) -> Fit:
+    """Of the means alone: squared up to an error of `kappa`, or throughout where that is 0."""
+    value, goal = prediction.law(action).mean(), target.mean()
+    loss = functional.huber_loss(value, goal, reduction="none", delta=kappa or 1e30)
+    return Fit(loss, (value.detach() - goal).abs())

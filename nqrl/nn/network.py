@@ -7,14 +7,13 @@ from itertools import chain
 import torch
 from torch import Tensor, nn
 
-from nqrl.nn.backbone import Backbone
 from nqrl.nn.heads import Head, Prediction
 
 
 class Network(nn.Module):
     """The weights and the head are float32. Only the backbone computes in `precision`."""
 
-    def __init__(self, backbone: Backbone, head: Head, precision: torch.dtype) -> None:
+    def __init__(self, backbone: nn.Module, head: Head, precision: torch.dtype) -> None:
         super().__init__()
         self.backbone = backbone
         self.head = head
@@ -23,12 +22,15 @@ class Network(nn.Module):
     def forward(self, observation: Sequence[Tensor]) -> Prediction:
         mixed = self.precision != torch.float32
         with torch.autocast(observation[0].device.type, self.precision) if mixed else nullcontext():
-            features = self.backbone(observation, self.precision)
+            features = self.backbone(observation)
         return Prediction(self.head, features.float())
 
     @torch.no_grad()
-    def copy_from(self, other: "Network") -> None:
-        """Take the other's parameters and buffers. A head keeps its own random stream."""
+    def move_toward(self, other: "Network", share: float) -> None:
+        """Go this share of the way to the other's parameters and buffers. Random streams stay."""
         mine, theirs = (chain(net.parameters(), net.buffers()) for net in (self, other))
         for destination, source in zip(mine, theirs, strict=True):
-            destination.copy_(source)
+            if share < 1 and source.is_floating_point():
+                destination.lerp_(source, share)
+            else:
+                destination.copy_(source)

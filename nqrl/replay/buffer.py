@@ -1,5 +1,6 @@
 """The replay buffer."""
 
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -10,6 +11,7 @@ from nqrl.envs.vector import Step, View
 from nqrl.interface import Array, Interface
 from nqrl.replay.batch import Batch
 from nqrl.replay.nstep import NStep
+from nqrl.replay.priorities import Priorities
 from nqrl.replay.ring import Layout, Ring, item_bytes
 
 
@@ -19,7 +21,7 @@ def transition_bytes(interface: Interface) -> int:
 
 
 class Replay:
-    """The newest `capacity` transitions, sampled uniformly.
+    """The newest `capacity` transitions, sampled uniformly, or by priority where `alpha` is given.
 
     Frames live in one ring, each once. Rows live in another, and hold an observation as the
     serial numbers of its frames. Every row is complete when it is written, so sampling needs
@@ -39,6 +41,7 @@ class Replay:
         gamma: float,
         rng: np.random.Generator,
         device: torch.device,
+        alpha: float | None = None,
     ) -> None:
         self._interface, self._rng, self._device = interface, rng, device
         # A step writes up to two frames a game, and a row reaches n + stack steps back.
@@ -50,6 +53,7 @@ class Replay:
         # No row from this one on points to a frame below its floor. Floors never fall.
         self._floors = np.zeros(capacity, np.int64)
         self._oldest = 0  # the first row whose frames are all still there
+        self._priorities = None if alpha is None else Priorities(capacity, alpha)
 
     def __len__(self) -> int:
         return self._rows.written - self._oldest
@@ -65,16 +69,34 @@ class Replay:
 
         floor = self._n_step.oldest_frame(default=before[:, 0].min())
         rows = self._n_step.push(before, step.action, step.reward, after, step.terminal, step.last)
-        capacity = self._rows.capacity
-        self._floors[self._rows.append(rows) % capacity] = floor
+        capacity, oldest = self._rows.capacity, self._oldest
+        slots = self._rows.append(rows) % capacity
+        self._floors[slots] = floor
         self._oldest = max(self._oldest, self._rows.written - capacity)
         overwritten = self._frames.written - self._frames.capacity
         while len(self) and self._floors[self._oldest % capacity] < overwritten:
             self._oldest += 1
+        if self._priorities:
+            self._priorities.admit(slots)
+            first_kept = max(oldest, self._rows.written - capacity)
+            self._priorities.retire(np.arange(first_kept, self._oldest) % capacity)
 
-    def sample(self, size: int) -> Batch:
-        """Rows are drawn on the host, so a seed gives the same ones on any device."""
-        return self._take(self._rng.integers(self._oldest, self._rows.written, size))
+    def sample(self, size: int, beta: float = 1.0) -> Batch:
+        """Rows are drawn on the host, so a seed gives the same ones on any device.
+
+        `beta` is the exponent of the weights that undo the bias of priorities.
+        """
+        if not self._priorities:
+            return self._take(self._rng.integers(self._oldest, self._rows.written, size))
+        slots, weights = self._priorities.draw(size, beta, self._rng)
+        batch = self._take(self._oldest + (slots - self._oldest) % self._rows.capacity)
+        return replace(batch, weight=torch.from_numpy(weights).to(self._device, non_blocking=True))
+
+    def prioritize(self, index: Tensor, priority: Tensor) -> None:
+        """Set the priorities of rows sampled since the last `add`. It waits for a GPU."""
+        if self._priorities:
+            slots = index.cpu().numpy() % self._rows.capacity
+            self._priorities.update(slots, priority.cpu().numpy())
 
     def spread(self, size: int) -> Batch:
         """Rows at even distances, oldest first. It leaves the random stream alone."""
@@ -89,6 +111,7 @@ class Replay:
             "floors": torch.tensor(self._floors),
             "oldest": self._oldest,
             "rng": self._rng.bit_generator.state,
+            "priorities": self._priorities and self._priorities.state_dict(),
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
@@ -99,6 +122,8 @@ class Replay:
         self._floors[:] = state["floors"].numpy()
         self._oldest = state["oldest"]
         self._rng.bit_generator.state = state["rng"]
+        if self._priorities:
+            self._priorities.load_state_dict(state["priorities"])
 
     def _store(self, view: View, chosen: Array) -> Array:
         """Store the chosen games' newest frames, and return their serial numbers."""

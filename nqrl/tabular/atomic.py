@@ -8,7 +8,7 @@ is how much mass each outcome gives. A round sorts to find that split, and solve
 from collections.abc import Callable
 
 import numpy as np
-from scipy.sparse import csr_array
+from numba import njit
 
 from nqrl.interface import Array
 from nqrl.measures import edges, slice_means, take, tally
@@ -39,7 +39,7 @@ def _linearise(backup: Backup, atoms: Array) -> tuple[Array, Callable[[Array], A
     mdp, count = backup.mdp, atoms.shape[1]
     handed = backup.hand_back(atoms).sorted()
     states, size = handed.atoms.shape
-    following, rows, data, columns = np.empty_like(atoms), [], [], []
+    following, splits = np.empty_like(atoms), []
     for block in backup.targets(handed):
         order = block.atoms.argsort(1, kind="stable")
         places = count * edges(take(block.weights, order))
@@ -51,26 +51,49 @@ def _linearise(backup: Backup, atoms: Array) -> tuple[Array, Callable[[Array], A
         outcome, within = np.divmod(take(order, shared), size)
         share = (np.arange(1, count + 1) - take(places, shared)) * take(discount, outcome)
         scale = count * mdp.probability[block.outcomes] * discount
-        data.append(np.dstack([np.broadcast_to(scale[:, None], runs.shape), share]))
-        sums, points = 2 * after[:, None] * (size + 1), (2 * take(after, outcome) + 1) * (size + 1)
-        columns.append(np.dstack([sums + runs, points + within]).astype(np.int32))
-        rows.append(block.pairs)
+        sums = (after[:, None] * (size + 1) + runs).astype(np.uint32)
+        points = handed.source[take(after, outcome), within].astype(np.uint32)
+        splits.append((block.pairs, scale, sums, share, points))
 
-    lengths = np.concatenate([np.full(x[..., 0].size, x.shape[2]) for x in columns])
-    flat = (np.concatenate([x.ravel() for x in part]) for part in (data, columns))
-    ends = np.pad(lengths.cumsum(dtype=np.int32), (1, 0))
-    table = np.zeros((states, 2, size + 1))  # each state's running sums, and its points
-    matrix = csr_array((*flat, ends), shape=(atoms.size, table.size))
-    row_of_pair = np.concatenate(rows).argsort()
+    running = np.zeros((states, size + 1))
 
     def linear(change: Array) -> Array:
-        table[:, 1, :-1] = points = change[handed.source]
-        np.cumsum(points * handed.weights, 1, out=table[:, 0, 1:])
-        sums = (matrix @ table.ravel()).reshape(atoms.shape)[row_of_pair]
-        sums[:, 1:] -= sums[:, :-1].copy()
-        return sums.ravel()
+        result = np.empty_like(atoms)
+        _accumulate(change, handed.source, handed.weights, running)
+        for split in splits:
+            _collect(change, running.ravel(), *split, result)
+        return result.ravel()
 
     return following, linear
+
+
+@njit(cache=True)
+def _accumulate(change: Array, source: Array, weights: Array, running: Array) -> None:
+    for x in range(len(source)):
+        total = 0.0
+        for k in range(source.shape[1]):
+            total += weights[x, k] * change[source[x, k]]
+            running[x, k + 1] = total
+
+
+@njit(cache=True)
+def _collect(
+    change: Array,
+    running: Array,  # flat
+    pairs: Array,  # [G]
+    scale: Array,  # [G, B], of each outcome's running sum
+    sums: Array,  # [G, N, B] indices into `running`
+    share: Array,  # [G, N], of the point that a slice's edge cuts
+    points: Array,  # [G, N] indices into `change`
+    result: Array,
+) -> None:
+    for g, pair in enumerate(pairs):
+        before = 0.0
+        for i in range(share.shape[1]):
+            total = share[g, i] * change[points[g, i]]
+            for b in range(scale.shape[1]):
+                total += scale[g, b] * running[sums[g, i, b]]
+            result[pair, i], before = total - before, total
 
 
 def leading_runs(outcome: Array, slot: Array, outcomes: int, count: int) -> Array:

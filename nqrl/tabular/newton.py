@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, gcrotmk
+from scipy.sparse.linalg import LinearOperator, bicgstab
 
 from nqrl.interface import Array
 from nqrl.tabular.mdp import MDP
@@ -23,5 +23,5 @@ def correction(linear: Callable[[Array], Array], residual: Array, accuracy: floa
     """
     size, norm = residual.size, np.abs(residual).max()
     system = LinearOperator((size, size), lambda x: x - linear(x), dtype=np.float64)
-    x, _ = gcrotmk(system, residual.ravel() / norm, rtol=accuracy, m=10, k=4, maxiter=100)
+    x, _ = bicgstab(system, residual.ravel() / norm, rtol=accuracy, maxiter=500)
     return norm * x.reshape(residual.shape)

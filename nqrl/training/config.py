@@ -1,20 +1,25 @@
 """Resolving a run's config: the recipe, then the preset, then the file, then the flags."""
 
+import os
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 from nqrl import keys
-from nqrl.agents.names import AgentSource, find_agent
+from nqrl.agents.names import BUILT_IN, AgentSource, find_agent
+from nqrl.envs.finite import read_finite
 from nqrl.envs.names import EnvSource, find_env
 from nqrl.envs.protocol import AtariProtocol
 from nqrl.errors import InputError, unknown
 from nqrl.files import read_mapping
+from nqrl.tabular import Operator
 from nqrl.training.settings import Settings
 
 FORMAT = 1
-PRESETS = {"paper": "atari"}  # and the family of environment that each is for
+PRESETS = {"paper": True, "rainbow": False, "100k": True}  # and whether each is for Atari alone
 
+_POLICIES = ("greedy", "uniform")
 _RECIPES = Path(__file__).parent / "recipes"
 _CHOICES = ("agent", "env", "preset", "format")  # these decide what the other keys mean
 
@@ -48,18 +53,22 @@ def resolve(overrides: dict[str, Any], file: Path | None = None) -> Config:
 
     def checked(layer: dict[str, Any]) -> dict[str, Any]:
         rest = {key: value for key, value in layer.items() if key not in _CHOICES}
+        _refuse_foreign_options(rest, agent)
+        if "policy" in rest:
+            rest["policy"] = _policy(rest["policy"])
         return env.check(rest, Settings, agent.options)
 
-    values = checked(_recipe(env.family, agent)) if env.family != "general" else {}
+    values = checked(_recipe(env.family, agent, env)) if env.family != "general" else {}
     if env.gamma is not None:
         values["gamma"] = env.gamma
     if given.get("preset"):
-        values |= checked(_recipe(_preset(keys.spelled(given["preset"]), env), agent))
+        values |= checked(_recipe(_preset(keys.spelled(given["preset"]), env), agent, env))
     try:
-        values |= checked(from_file)
+        chosen = checked(from_file)
     except InputError as error:
         raise InputError(f"{file}: {error}") from error
-    values |= checked(overrides)
+    chosen |= checked(overrides)
+    values |= _implied(keys.fill(Settings, values | chosen), agent, env) | chosen
     settings = keys.fill(Settings, values)
     _refuse_tiny_replay(settings)
     return Config(agent, keys.fill(agent.options, values), env.under(values), settings)
@@ -76,20 +85,50 @@ def read_config(path: Path) -> dict[str, Any]:
     return values
 
 
-def _recipe(name: str, agent: AgentSource) -> dict[str, Any]:
-    """A recipe's shared keys, with what its `agents` section sets for this agent."""
+def _recipe(name: str, agent: AgentSource, env: EnvSource) -> dict[str, Any]:
+    """A recipe's shared keys, with what its sections set for Atari and for this agent."""
     values = read_mapping(_RECIPES / f"{name}.yaml")
-    own = values.pop("agents", {}).get(agent.name, {})
-    return values | own
+    atari, agents = values.pop("atari", {}), values.pop("agents", {})
+    return values | (atari if env.family == "atari" else {}) | agents.get(agent.name, {})
 
 
 def _preset(name: str, env: EnvSource) -> str:
     if name not in PRESETS:
         raise unknown("preset", name, PRESETS, f"use {', '.join(PRESETS)}")
-    if PRESETS[name] != env.family:
-        family = PRESETS[name].capitalize()
-        raise InputError(f"the preset {name!r} is for {family}: leave it out for {env.name}")
+    if PRESETS[name] and env.family != "atari":
+        raise InputError(f"the preset {name!r} is for Atari: leave it out for {env.name}")
     return name
+
+
+def _policy(given: Any) -> str:
+    name = os.fspath(given) if isinstance(given, os.PathLike) else str(given)
+    if keys.spelled(name) in _POLICIES:
+        return keys.spelled(name)
+    if not Path(name).is_dir():
+        raise unknown("policy", name, _POLICIES, "use greedy, uniform or a run's folder")
+    return str(Path(name).resolve())
+
+
+def _implied(settings: Settings, agent: AgentSource, env: EnvSource) -> dict[str, Any]:
+    """Defaults that follow from other keys."""
+    values: dict[str, Any] = {}
+    if settings.polyak < 1:
+        values["target_every"] = settings.update_every
+    if settings.policy != "greedy":  # longer targets would include the exploring actions
+        values["n_step"] = 1
+    if agent.name == "c51":
+        with suppress(InputError):  # the recipe's grid stays where the returns cannot be found
+            if finite := read_finite(env, settings.gamma, settings.clip_rewards):
+                grid = Operator(finite.mdp, 2, projection="categorical", policy="uniform").grid
+                values["support"] = tuple(round(end, 9) for end in grid.tolist())
+    return values
+
+
+def _refuse_foreign_options(values: dict[str, Any], agent: AgentSource) -> None:
+    own = keys.names(agent.options)
+    others = {key for module in BUILT_IN.values() for key in keys.names(module.Options)}
+    for key in others.intersection(values).difference(own):
+        raise InputError(f"{key} is no option of {agent.name}: it has {', '.join(own) or 'none'}")
 
 
 def _refuse_shadowing(agent: AgentSource) -> None:

@@ -10,7 +10,7 @@ import torch
 
 from nqrl.errors import InputError, unknown
 from nqrl.interface import Interface
-from nqrl.nn.backbone import uses_nature_cnn
+from nqrl.nn.backbone import is_large_image
 from nqrl.replay.buffer import transition_bytes
 
 _SPARE = 0.5e9  # bytes left beside replay, for networks, emulators and batches
@@ -32,7 +32,7 @@ def choose_precision(name: str, device: torch.device, interface: Interface) -> t
         native = torch.cuda.is_bf16_supported(including_emulation=False)
     else:
         native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
-    large = any(map(uses_nature_cnn, interface.leaves))
+    large = any(map(is_large_image, interface.leaves))
     return torch.bfloat16 if native and large else torch.float32
 
 

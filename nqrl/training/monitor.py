@@ -2,7 +2,7 @@
 
 import math
 import time
-from collections import deque
+from collections import defaultdict, deque
 from pathlib import Path
 from statistics import fmean
 
@@ -13,15 +13,17 @@ from nqrl.envs.game import Episode
 from nqrl.errors import InputError
 from nqrl.events import EventWriter
 from nqrl.training.evaluation import Evaluation
+from nqrl.training.exact import ExactAnswer
+from nqrl.training.policy import Policy
 from nqrl.training.trainer import Round, Trainer
 
 
 class Monitor:
-    def __init__(self, folder: Path) -> None:
-        self._events = EventWriter(folder)
+    def __init__(self, folder: Path, exact: ExactAnswer | None) -> None:
+        self._events, self._exact = EventWriter(folder), exact
         self._start = time.monotonic()
         self._episodes: deque[Episode] = deque(maxlen=100)
-        self._losses: list[Tensor] = []  # since the last point
+        self._logs: dict[str, list[Tensor]] = defaultdict(list)  # since the last point
 
     def seconds(self) -> float:
         return time.monotonic() - self._start
@@ -32,9 +34,11 @@ class Monitor:
 
     def observe(self, result: Round) -> None:
         self._episodes.extend(result.episodes)
-        self._losses.extend(result.losses)
+        for logs in result.logs:
+            for name, value in logs.items():
+                self._logs[name].append(value)
 
-    def log_training(self, trainer: Trainer) -> None:
+    def log_training(self, trainer: Trainer, policy: Policy) -> dict[str, float]:
         step, updates = trainer.step, trainer.learner.updates
         values = {
             "rollout/exploration_rate": float(trainer.schedule.epsilon(step)),
@@ -43,34 +47,40 @@ class Monitor:
         if (score := self.recent_score()) is not None:
             values["rollout/ep_rew_mean"] = score
             values["rollout/ep_len_mean"] = fmean(episode.length for episode in self._episodes)
-        if self._losses:
-            values["train/loss"] = torch.stack(self._losses).mean().item()
-            values["train/learning_rate"] = trainer.schedule.learning_rate(updates - 1)
+        if self._logs:
+            values |= {f"train/{k}": torch.stack(x).mean().item() for k, x in self._logs.items()}
+            share = trainer.schedule.lr_share(updates - 1)
+            values["train/learning_rate"] = trainer.settings.lr * share
             values["train/n_updates"] = updates
-            self._losses.clear()
+            self._logs.clear()
             if not math.isfinite(values["train/loss"]):
                 raise InputError(
                     f"the loss is not finite by step {step:,}: lower --lr, and check that "
                     "the environment's rewards and observations are finite"
                 )
-        self._events.scalars(step, values)
-        self._log_predictions(trainer)
+        if len(trainer.replay):
+            values |= self._log_predictions(trainer, policy)
+        if self._exact:
+            values |= self._exact.distances(policy)
+        return self.log(step, values)
 
-    def log_evaluation(self, step: int, evaluation: Evaluation) -> None:
+    def log_evaluation(self, step: int, evaluation: Evaluation) -> dict[str, float]:
         length = fmean(evaluation.lengths)
-        values = {"eval/mean_reward": evaluation.mean, "eval/mean_ep_length": length}
-        self._events.scalars(step, values)
+        return self.log(step, {"eval/mean_reward": evaluation.mean, "eval/mean_ep_length": length})
+
+    def log(self, step: int, values: dict[str, float]) -> dict[str, float]:
+        if values:
+            self._events.scalars(step, values)
+        return values
 
     def close(self) -> None:
         self._events.close()
 
     @torch.no_grad()
-    def _log_predictions(self, trainer: Trainer) -> None:
+    def _log_predictions(self, trainer: Trainer, policy: Policy) -> dict[str, float]:
         """The laws of the actions taken, over transitions spread evenly through replay."""
-        if not len(trainer.replay):
-            return
         batch = trainer.replay.spread(64).to(trainer.device)
-        law = trainer.snapshot().network(batch.observation).law(batch.action)
-        self._events.scalars(trainer.step, {"train/crossing_rate": law.crossing_rate().item()})
+        law = policy.network(batch.observation).law(batch.action)
         atoms, weights = law.atoms.cpu(), law.weights.expand_as(law.atoms).cpu()
         self._events.histogram(trainer.step, "train/predicted_return", atoms, weights)
+        return {"train/crossing_rate": law.crossing_rate().item()}

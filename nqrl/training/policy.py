@@ -8,30 +8,12 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
-from nqrl import seeds
-from nqrl.agents import Agent
+from nqrl.agents.rules import Rule
 from nqrl.envs.vector import View
 from nqrl.errors import InputError
 from nqrl.interface import Array, Arrays, Interface
 from nqrl.measures import Distribution
-from nqrl.nn import Prediction
-from nqrl.nn.backbone import Backbone
 from nqrl.nn.network import Network
-
-
-def build_network(
-    agent: Agent,
-    interface: Interface,
-    hidden: Sequence[int],
-    layer_norm: bool,
-    rng: np.random.Generator,
-    precision: torch.dtype = torch.float32,
-) -> Network:
-    """A new network on the CPU. It leaves torch's global random stream as it was."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seeds.draw_seed(rng))
-        backbone = Backbone(interface.leaves, hidden, layer_norm)
-        return Network(backbone, agent.head(backbone.features, interface.actions), precision)
 
 
 def best_action(scores: Tensor, mask: Tensor | None) -> Tensor:
@@ -39,18 +21,39 @@ def best_action(scores: Tensor, mask: Tensor | None) -> Tensor:
     return (scores if mask is None else scores.masked_fill(~mask, -torch.inf)).argmax(1)
 
 
+@torch.no_grad()
+def epsilon_greedy(
+    score: Callable[[Sequence[Tensor]], Tensor],
+    device: torch.device,
+    view: View,
+    epsilon: Array | float,
+    rng: np.random.Generator,
+) -> Array:
+    """An action index for each game. To explore is to score the actions at random."""
+    explore = rng.random(len(view.mask)) < epsilon
+    scores = rng.random(view.mask.shape)
+    if not explore.all():
+        scores[~explore] = score(_on(device, view.observation)).cpu().numpy()[~explore]
+    mask = None if view.mask.all() else torch.from_numpy(view.mask)
+    return best_action(torch.from_numpy(scores), mask).numpy()
+
+
+def _on(device: torch.device, leaves: Arrays) -> list[Tensor]:
+    return [torch.from_numpy(leaf).to(device) for leaf in leaves]
+
+
 class Policy:
-    """A network and a decision rule. `nqrl.load` returns one."""
+    """A network, without its noise, and a decision rule. `nqrl.load` returns one."""
 
     def __init__(
         self,
         network: Network,
-        rule: Callable[[Prediction], Tensor],
+        rule: Rule,
         interface: Interface,
         epsilon: float,
         rng: np.random.Generator,
     ) -> None:
-        self.network, self.interface = network, interface
+        self.network, self.interface = network.eval(), interface
         self._rule, self._epsilon, self._rng = rule, epsilon, rng
         self._device = next(network.parameters()).device
 
@@ -84,22 +87,16 @@ class Policy:
     def distribution(self, observation: Any) -> Distribution:
         """The predicted law of the return: [action, atom], or [batch, action, atom]."""
         leaves, single = self._read(observation)
-        law = self._look(leaves).law()
+        law = self.network(_on(self._device, leaves)).law()
         laws = Distribution(law.atoms.cpu().numpy(), law.weights.cpu().numpy())
         return laws[0] if single else laws
 
-    @torch.no_grad()
-    def act(self, view: View, epsilon: Array | float, rng: np.random.Generator) -> Array:
-        """Epsilon-greedy action indices. To explore is to score the actions at random."""
-        explore = rng.random(len(view.mask)) < epsilon
-        scores = rng.random(view.mask.shape)
-        if not explore.all():
-            scores[~explore] = self._rule(self._look(view.observation)).cpu().numpy()[~explore]
-        mask = None if view.mask.all() else torch.from_numpy(view.mask)
-        return best_action(torch.from_numpy(scores), mask).numpy()
+    def act(self, view: View, epsilon: float, rng: np.random.Generator) -> Array:
+        return epsilon_greedy(self.scores, self._device, view, epsilon, rng)
 
-    def _look(self, leaves: Arrays) -> Prediction:
-        return self.network([torch.from_numpy(leaf).to(self._device) for leaf in leaves])
+    def scores(self, observation: Sequence[Tensor]) -> Tensor:
+        """[batch, actions], by the decision rule."""
+        return self._rule(self.network(observation))
 
     def _read(self, observation: Any) -> tuple[Arrays, bool]:
         """A user's observation as a batch, and whether it was a single one."""

@@ -1,5 +1,6 @@
 """What happens when. All of it follows from the step count, whatever the number of games."""
 
+import math
 from dataclasses import dataclass
 
 import numpy as np
@@ -12,12 +13,14 @@ from nqrl.interface import Array
 class Schedule:
     """Counts are absolute steps, so making a run longer does not change its past."""
 
+    steps: int  # where the rate has fallen and beta has risen
     warmup: int
     update_every: int
     updates: int
     target_every: int
-    lr: float
-    lr_zero_at: int | None  # None keeps the rate constant
+    lr_schedule: str
+    priority_beta: float
+    bonus: float
     epsilon_start: float
     epsilon_final: float
     epsilon_steps: int
@@ -31,17 +34,27 @@ class Schedule:
         """How many updates have been made once this many steps are done."""
         return max(step - self.warmup, 0) // self.update_every * self.updates
 
-    def learning_rate(self, update: int) -> float:
-        """Of the update with this index."""
-        if self.lr_zero_at is None:
-            return self.lr
-        span = max(self.lr_zero_at - self.warmup, 1)
-        return self.lr * max(1 - self._burst_start(update) / span, 0.0)
+    def lr_share(self, update: int) -> float:
+        """The share of the learning rate that the update with this index uses."""
+        done = self._done(update)
+        shares = {"constant": 1, "linear": 1 - done, "cosine": (1 + math.cos(math.pi * done)) / 2}
+        return shares[self.lr_schedule]
+
+    def beta(self, update: int) -> float:
+        """The exponent of the importance weights."""
+        return self.priority_beta + (1 - self.priority_beta) * self._done(update)
+
+    def bonus_weight(self, step: int) -> float:
+        """c √(ln t / t), as in Mavrin et al., 2019."""
+        return self.bonus * math.sqrt(math.log(step + 1) / (step + 1))
 
     def copies_before(self, update: int) -> bool:
         """Whether the target network is refreshed before the update with this index."""
         previous, current = self._burst_start(max(update - 1, 0)), self._burst_start(update)
         return crossed(previous, current, self.target_every)
+
+    def _done(self, update: int) -> float:
+        return min(self._burst_start(update) / max(self.steps - self.warmup, 1), 1)
 
     def _burst_start(self, update: int) -> int:
         """The steps between the first burst of updates and this update's."""

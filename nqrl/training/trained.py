@@ -10,10 +10,11 @@ from nqrl.agents.names import find_agent
 from nqrl.envs.names import find_env, is_mdp_file, runs_code
 from nqrl.envs.spaces import read_interface
 from nqrl.errors import InputError
+from nqrl.training.assembly import build_agent, build_network
 from nqrl.training.config import read_config
 from nqrl.training.evaluation import Evaluation, play
 from nqrl.training.hardware import choose_device, torch_threads
-from nqrl.training.policy import Policy, build_network
+from nqrl.training.policy import Policy
 from nqrl.training.progress import ProgressBar
 from nqrl.training.run import Run
 from nqrl.training.settings import Settings
@@ -24,20 +25,22 @@ def load(
     checkpoint: str = "last",
     *,
     device: str = "cpu",
+    risk: str | None = None,
     agent: str | os.PathLike[str] | None = None,
 ) -> Policy:
     """The policy of a run's "last" or "best" checkpoint, in float32.
 
-    Where the run used an agent file, `agent` must name that file again.
+    `risk` replaces the run's decision rule. Where the run used an agent file, `agent` must
+    name that file again.
     """
     folder = Run(Path(run))
     interface = folder.manifest().interface
     stored = read_config(folder.config_file)
     source = find_agent(_trusted(folder, "agent", stored, agent))
-    settings = _stored(Settings, stored)
-    parts = source.build(_stored(source.options, stored))
+    settings = _stored(Settings, stored | ({} if risk is None else {"risk": risk}))
+    parts = build_agent(source, _stored(source.options, stored), settings)
     rng = seeds.stream(settings.seed, "predict")
-    network = build_network(parts, interface, settings.hidden, settings.layer_norm, rng)
+    network = build_network(parts, interface, settings, rng)
     folder.restore(checkpoint, network)
     network.to(choose_device(device))
     return Policy(network, parts.rule, interface, settings.epsilon_final, rng)
@@ -50,6 +53,7 @@ def evaluate(
     episodes: int = 30,
     seed: int = 0,
     epsilon: float | None = None,
+    risk: str | None = None,
     device: str = "auto",
     agent: str | os.PathLike[str] | None = None,
     env: str | os.PathLike[str] | None = None,
@@ -57,10 +61,10 @@ def evaluate(
 ) -> Evaluation:
     """Score a checkpoint under the run's protocol, on episodes that the run never saw.
 
-    `epsilon` is by default the run's `eval_epsilon`. Where the run used an agent file, an
+    `epsilon` and `risk` are by default the run's own. Where the run used an agent file, an
     environment file or a `module:id`, `agent` or `env` must name it again.
     """
-    policy = load(run, checkpoint, device=device, agent=agent)
+    policy = load(run, checkpoint, device=device, risk=risk, agent=agent)
     folder = Run(Path(run))
     stored = read_config(folder.config_file)
     given = {"eval_episodes": episodes, "seed": seed, "eval_epsilon": epsilon}

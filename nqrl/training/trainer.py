@@ -1,28 +1,33 @@
 """The state of a run, and the round that advances it."""
 
+from collections.abc import Sequence
 from copy import deepcopy
 from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import numpy as np
+import torch
 from torch import Tensor
 
 from nqrl import keys, seeds
 from nqrl.envs.game import Episode
 from nqrl.envs.spaces import read_interface
 from nqrl.envs.vector import Vector
+from nqrl.nn import risk
 from nqrl.nn.network import Network
 from nqrl.replay.buffer import Replay
 from nqrl.training import hardware
+from nqrl.training.assembly import build_agent, build_network
 from nqrl.training.config import Config
+from nqrl.training.fixed_policy import FixedPolicy
 from nqrl.training.learner import Learner
-from nqrl.training.policy import Policy, build_network
+from nqrl.training.policy import Policy, epsilon_greedy
 from nqrl.training.schedule import Schedule
 
 
 class Round(NamedTuple):
     episodes: list[Episode]  # the games that ended in it
-    losses: list[Tensor]  # one for each update
+    logs: list[dict[str, Tensor]]  # of each update
 
 
 class Trainer:
@@ -43,38 +48,57 @@ class Trainer:
             gamma=settings.gamma,
             rng=seeds.stream(settings.seed, "replay"),
             device=hardware.choose_replay_device(settings.replay_size, interface, device),
+            alpha=settings.priority_alpha if settings.prioritized else None,
         )
-        self._agent = agent = config.agent.build(config.options)
-        online, frozen = self._network("online"), self._network("frozen")
-        self.learner = Learner(agent, online, frozen, settings.double_q, settings.adam_eps)
-        lr_zero_at = settings.steps if settings.lr_schedule == "linear" else None
-        self.schedule = keys.fill(Schedule, vars(settings) | {"lr_zero_at": lr_zero_at})
-        self.games = Vector(config.env.make, interface, settings.num_envs, settings.seed)
+        self.agent = build_agent(config.agent, config.options, settings)
         self._exploration = seeds.stream(settings.seed, "exploration")
-        self._actor = self._policy(online)
+        self.fixed_policy = fixed = (
+            None
+            if settings.policy == "greedy"
+            else FixedPolicy(settings.policy, interface, device, self._exploration)
+        )
+        self.learner = Learner(
+            self.agent,
+            self._network("online"),
+            self._network("frozen"),
+            lr=settings.lr,
+            adam_eps=settings.adam_eps,
+            max_grad_norm=settings.max_grad_norm,
+            polyak=settings.polyak,
+            double_q=settings.double_q,
+            evaluated=fixed.scores if fixed else None,
+        )
+        self.schedule = keys.fill(Schedule, vars(settings))
+        self.games = Vector(config.env.make, interface, settings.num_envs, settings.seed)
 
     def round(self) -> Round:
         """Take one step in every game, then make the updates that have fallen due."""
         epsilon = self.schedule.epsilon(self.step + np.arange(self.settings.num_envs))
-        action = self._actor.act(self.games.view, epsilon, self._exploration)
+        view, rng = self.games.view, self._exploration
+        action = epsilon_greedy(self._acting_scores, self.device, view, epsilon, rng)
         step, episodes = self.games.step(action)
         if self.settings.clip_rewards:
             step = step._replace(reward=step.reward.clip(-1, 1))
         self.replay.add(step)
         self.step += len(action)
 
-        losses = []
-        due = self.schedule.updates_due(self.step) if len(self.replay) else 0
+        made, schedule = [], self.schedule
+        due = schedule.updates_due(self.step) if len(self.replay) else 0
         for update in range(self.learner.updates, due):
-            if self.schedule.copies_before(update):
+            if schedule.copies_before(update):
                 self.learner.refresh_target()
-            batch = self.replay.sample(self.settings.batch_size).to(self.device)
-            losses.append(self.learner.update(batch, self.schedule.learning_rate(update)))
-        return Round(episodes, losses)
+            batch = self.replay.sample(self.settings.batch_size, schedule.beta(update))
+            made.append(self.learner.update(batch.to(self.device), schedule.lr_share(update)))
+        if made and self.settings.prioritized:  # once a round, as acting waits for a GPU anyway
+            _, indices, priorities = zip(*made, strict=True)
+            self.replay.prioritize(torch.cat(indices), torch.cat(priorities))
+        return Round(episodes, [each.logs for each in made])
 
     def snapshot(self) -> Policy:
         """A copy of the policy. Using it cannot disturb training, even with a random head."""
-        return self._policy(deepcopy(self.learner.online))
+        settings, network = self.settings, deepcopy(self.learner.online)
+        rng = seeds.stream(settings.seed, "predict")
+        return Policy(network, self.agent.rule, self.interface, settings.epsilon_final, rng)
 
     def state_dict(self) -> dict[str, Any]:
         return {
@@ -95,11 +119,18 @@ class Trainer:
         self.learner.load_state_dict(state["learner"])
 
     def _network(self, role: str) -> Network:
-        settings, rng = self.settings, seeds.stream(self.settings.seed, role)
-        return build_network(
-            self._agent, self.interface, settings.hidden, settings.layer_norm, rng, self.precision
-        ).to(self.device)
+        rng = seeds.stream(self.settings.seed, role)
+        network = build_network(self.agent, self.interface, self.settings, rng, self.precision)
+        return network.to(self.device)
 
-    def _policy(self, network: Network) -> Policy:
-        rng = seeds.stream(self.settings.seed, "predict")
-        return Policy(network, self._agent.rule, self.interface, self.settings.epsilon_final, rng)
+    def _acting_scores(self, observation: Sequence[Tensor]) -> Tensor:
+        if self.fixed_policy:
+            return self.fixed_policy.scores(observation)
+        prediction = self.learner.online(observation)
+        if self.agent.explore:
+            scores = self.agent.explore(prediction, self.step, self._exploration)
+        else:
+            scores = self.agent.rule(prediction)
+        if weight := self.schedule.bonus_weight(self.step):
+            scores = scores + weight * risk.upper_spread(prediction.law())
+        return scores

@@ -7,7 +7,7 @@ import torch
 import nqrl
 from nqrl.agents import Lookahead, full_bellman
 from nqrl.nn import Prediction, QuantileHead
-from tests.helpers import AGENTS, DEVICES, ROOT, Counter, Loop, advance, register, trainer_for
+from tests.helpers import DEVICES, ROOT, Counter, Loop, advance, register, trainer_for
 
 QUICK = {"steps": 2400, "updates": 4, "target_every": 16, "lr": 0.02, "kappa": 0, "quantiles": 4}
 
@@ -33,7 +33,7 @@ def test_case_4_an_n_step_return_stops_with_its_episode(ending, expected):
     trainer = trainer_for(register(Counter, **ending), num_envs=1, n_step=3, gamma=0.5)
     advance(trainer, 2)
     head = QuantileHead(1, actions=2, quantiles=1)
-    torch.nn.init.constant_(head.atoms.bias, 8)
+    torch.nn.init.constant_(head.atoms.linear.bias, 8)
 
     def worth_8(observation):
         return Prediction(head, torch.zeros(1, 1))
@@ -42,7 +42,7 @@ def test_case_4_an_n_step_return_stops_with_its_episode(ending, expected):
     assert full_bellman(trainer.replay.spread(1), lookahead).atoms.item() == expected
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", ["nq_dqn", "qr_dqn"])
 def test_case_6_output_k_learns_level_k_of_a_skewed_law(agent):
     env = register(Loop, reward=lambda rng: rng.exponential(), terminates=True)
     atoms = learned_atoms(env, agent, replay_size=10_000, steps=6000, updates=1, batch_size=128)

@@ -6,10 +6,20 @@ import numpy as np
 import pytest
 
 import nqrl
-from nqrl.agents.names import find_agent
-from tests.helpers import EXAMPLE_AGENTS, ROOT, TINY, Loop, Noise, advance, register, trainer_for
+from tests.helpers import (
+    EXAMPLE_AGENTS,
+    ROOT,
+    TINY,
+    Loop,
+    Noise,
+    advance,
+    register,
+    same_weights,
+    trainer_for,
+)
 
-MUNCHAUSEN, IMPLICIT = (str(ROOT / f"agents/{n}.py") for n in ("munchausen", "implicit_quantiles"))
+MUNCHAUSEN = str(ROOT / "agents/munchausen.py")
+OPTIONS = "import dataclasses\n@dataclasses.dataclass\nclass Options:\n"
 QUICK = {"steps": 3200, "updates": 3, "target_every": 16, "lr": 0.01, "n_step": 1}
 
 
@@ -26,7 +36,7 @@ def test_munchausen_learns_the_soft_value():
 
 def test_implicit_quantiles_learn_a_uniform_laws_quantile_function():
     env = register(Loop, reward=lambda rng: rng.random(), terminates=True)
-    trainer = trainer_for(env, IMPLICIT, **QUICK, kappa=0, batch_size=64, replay_size=4000)
+    trainer = trainer_for(env, "iqn", **QUICK, kappa=0, batch_size=64, replay_size=4000)
     advance(trainer, 3200)
     law = trainer.learner.online(trainer.replay.spread(50).observation).law()
     assert (law.atoms - law.levels).abs().mean() < 0.04
@@ -56,15 +66,50 @@ def test_a_changed_file_gets_a_warning():
         ("\ndef build(:\n", r"SyntaxError.*line 2"),
         ("x = 1\n", "no function `build`"),
         ("def build(options): ...\n", "no dataclass `Options`"),
+        (f"{OPTIONS}    x: int\ndef build(options): ...\n", "'x' has no default"),
+        (f"{OPTIONS}    pass\ndef build(options): ...\n", "must return an nqrl.agents.Agent"),
+        (f"{OPTIONS}    pass\ndef build(options): options.y\n", "mine.py, line 5: AttributeError"),
     ],
 )
 def test_a_broken_file_is_told_what_is_wrong(source, message):
     Path("mine.py").write_text(source)
     with pytest.raises(nqrl.InputError, match=message):
-        find_agent("mine.py")
+        nqrl.train("mine.py", "CartPole-v1")
 
 
 def test_an_option_may_not_shadow_a_shared_key():
     Path("mine.py").write_text(Path(MUNCHAUSEN).read_text().replace("alpha", "gamma"))
     with pytest.raises(nqrl.InputError, match="'gamma' is a key already"):
         nqrl.train("mine.py", "CartPole-v1")
+
+
+EVERYTHING = """
+from dataclasses import replace
+import torch
+from torch import nn
+from nqrl.agents import dqn
+
+Options = dqn.Options
+
+def build(options):
+    agent = dqn.build(options)
+    return replace(
+        agent,
+        backbone=lambda leaves: nn.Sequential(nn.Linear(4, 5), nn.BatchNorm1d(5)),
+        optimizer=lambda parameters, lr: torch.optim.SGD(parameters, 0 * lr),
+        explore=lambda prediction, step, rng: torch.tensor([[0.0, 1.0]] * 8),
+        loss=lambda *given: replace(agent.loss(*given), logs={"action": given[1]}),
+    )
+"""
+
+
+def test_a_file_brings_its_backbone_optimizer_exploration_and_logged_values():
+    Path("mine.py").write_text(EVERYTHING)
+    reports, keys = [], TINY | {"warmup": 0, "epsilon_start": 0, "epsilon_final": 0}
+    run = nqrl.train("mine.py", "CartPole-v1", callbacks=[reports.append], **keys)
+    first, last = reports[0].policy.network, nqrl.load(run, agent="mine.py").network
+    assert reports[-1].values["train/action"] == 1
+    assert same_weights(first, last)
+    assert last.backbone.module[1].num_batches_tracked == reports[-1].values["train/n_updates"]
+    with pytest.raises(nqrl.InputError, match="brings its own backbone"):
+        nqrl.train("mine.py", "CartPole-v1", backbone="impala")

@@ -3,8 +3,8 @@ import torch
 from hypothesis import given
 from hypothesis import strategies as st
 
-from nqrl.nn import Head, Law, Prediction, QuantileHead, losses, quantile_loss
-from nqrl.nn.losses import pairwise_form, sorted_form
+from nqrl.nn import Head, Law, Prediction, QuantileHead, quantile_loss, quantile_regression
+from nqrl.nn.quantile_regression import pairwise_form, sorted_form
 from tests.helpers import DEVICES
 
 FORMS = [pairwise_form, sorted_form]
@@ -79,7 +79,7 @@ def test_weights_get_the_gradient_of_sb3_contribs_loss(quantiles):
 
 @pytest.mark.parametrize("most_pairs", [0, 10**9])
 def test_case_5_a_row_has_one_loss_at_any_batch_size(most_pairs, monkeypatch):
-    monkeypatch.setitem(losses._MOST_PAIRS, "cpu", most_pairs)
+    monkeypatch.setitem(quantile_regression._MOST_PAIRS, "cpu", most_pairs)
     torch.manual_seed(0)
     head, features = QuantileHead(4, actions=4, quantiles=4), torch.randn(7, 4)
     action, points = torch.randint(4, (7,)), torch.randn(7, 4)

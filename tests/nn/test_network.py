@@ -26,13 +26,13 @@ def test_the_image_backbone_is_stable_baselines3s_nature_cnn():
     ours.dense[0].weight.data = dense.weight.view(512, 64, 7, 7).permute(0, 2, 3, 1).flatten(1)
     ours.dense[0].bias.data = dense.bias
     frames = torch.randint(256, (3, *ATARI.shape), dtype=torch.uint8)
-    torch.testing.assert_close(ours([frames], torch.float32), theirs(frames / 255))
+    torch.testing.assert_close(ours([frames]), theirs(frames / 255))
 
 
 def test_channels_first_and_last_give_the_same_features_and_leave_the_input_alone():
     def features(leaf, images):
         torch.manual_seed(0)
-        return Backbone([leaf], [8], True)([images], torch.float32)
+        return Backbone([leaf], [8], True)([images])
 
     images = torch.rand(2, 10, 12, 3)
     untouched = images.clone()
@@ -44,7 +44,7 @@ def test_channels_first_and_last_give_the_same_features_and_leave_the_input_alon
 
 def test_categories_are_one_hot_from_their_own_start():
     leaf = Leaf("category", (2,), "int64", starts=(10, -1), sizes=(5, 3))
-    features = Backbone([leaf], [], False)([torch.tensor([[12, -1]])], torch.float32)
+    features = Backbone([leaf], [], False)([torch.tensor([[12, -1]])])
     expected = [functional.one_hot(torch.tensor([i]), n) for i, n in ((2, 5), (0, 3))]
     assert torch.equal(features, torch.cat(expected, 1).float())
 
@@ -64,5 +64,5 @@ def test_a_target_copy_takes_buffers_too():
     source, copy = atari_network(seed=0), atari_network(seed=1)
     for network, value in ((source, 3.0), (copy, 0.0)):
         network.backbone.register_buffer("running_mean", torch.tensor(value))
-    copy.copy_from(source)
+    copy.move_toward(source, 1)
     torch.testing.assert_close(copy.state_dict(), source.state_dict(), rtol=0, atol=0)

@@ -5,9 +5,9 @@ import pytest
 import torch
 
 import nqrl
-from nqrl.nn import losses
+from nqrl.nn import quantile_regression
 from nqrl.training import hardware
-from tests.helpers import AGENTS, EXAMPLE_AGENTS, TINY, advance, trainer_for
+from tests.helpers import AGENTS, EVERY_OPTION, EXAMPLE_AGENTS, TINY, advance, trainer_for
 
 pytestmark = pytest.mark.cuda
 
@@ -17,13 +17,13 @@ pytestmark = pytest.mark.cuda
 @pytest.mark.parametrize(("replay_device", "most_pairs"), [("cuda", 10**9), ("cpu", 0)])
 def test_an_update_never_waits_for_the_gpu(agent, env, replay_device, most_pairs, monkeypatch):
     monkeypatch.setattr(hardware, "choose_replay_device", lambda *_: torch.device(replay_device))
-    monkeypatch.setitem(losses._MOST_PAIRS, "cuda", most_pairs)
-    trainer = trainer_for(env, agent, device="cuda", num_envs=2, double_q=True)
+    monkeypatch.setitem(quantile_regression._MOST_PAIRS, "cuda", most_pairs)
+    trainer = trainer_for(env, agent, device="cuda", num_envs=2, **EVERY_OPTION)
     advance(trainer, 96)
     torch.cuda.set_sync_debug_mode("error")
     try:
         trainer.learner.refresh_target()
-        loss = trainer.learner.update(trainer.replay.sample(16).to(trainer.device), 1e-4)
+        loss = trainer.learner.update(trainer.replay.sample(16).to(trainer.device), 1).logs["loss"]
         with pytest.raises(RuntimeError, match="synchroniz"):  # the check is awake
             loss.item()
     finally:

@@ -6,9 +6,11 @@ import pytest
 import torch
 from gymnasium import spaces
 
+from nqrl.training.policy import epsilon_greedy
 from nqrl.training.schedule import Schedule
 from tests.helpers import (
     AGENTS,
+    EVERY_OPTION,
     EXAMPLE_AGENTS,
     Loop,
     advance,
@@ -18,12 +20,15 @@ from tests.helpers import (
 )
 
 
-def history(num_envs, **keys):
+def history(num_envs, patch, **keys):
     """The exploration of each step, and the updates and target copies by each 8th step."""
     trainer = trainer_for("CartPole-v1", num_envs=num_envs, **keys)
     epsilons, events, by_step = [], [], {}
-    act, update = trainer._actor.act, trainer.learner.update
-    trainer._actor.act = lambda view, eps, rng: epsilons.extend(eps) or act(view, eps, rng)
+    act, update = epsilon_greedy, trainer.learner.update
+    patch.setattr(
+        "nqrl.training.trainer.epsilon_greedy",
+        lambda *given: epsilons.extend(given[3]) or act(*given),
+    )
     trainer.learner.update = lambda batch, lr: events.append(lr) or update(batch, lr)
     trainer.learner.refresh_target = lambda: events.append("copy")
     for step in range(8, 241, 8):
@@ -37,12 +42,12 @@ def history(num_envs, **keys):
     [(4, 1, 20, 50, 9), (3, 2, 7, 132, 27), (50, 5, 10, 20, 3)],
 )
 def test_case_8_one_and_eight_environments_keep_one_schedule(
-    update_every, updates, target_every, total, copies
+    update_every, updates, target_every, total, copies, monkeypatch
 ):
     keys = {"update_every": update_every, "updates": updates, "target_every": target_every}
     keys |= {"steps": 240, "warmup": 40, "epsilon_steps": 100, "epsilon_final": 0.1}
-    epsilons, by_step = history(1, **keys)
-    assert history(8, **keys) == (epsilons, by_step)
+    epsilons, by_step = history(1, monkeypatch, **keys)
+    assert history(8, monkeypatch, **keys) == (epsilons, by_step)
     assert [epsilons[step] for step in (0, 40, 90, 140, 239)] == pytest.approx(
         [1, 1, 0.55, 0.1, 0.1]
     )
@@ -50,13 +55,19 @@ def test_case_8_one_and_eight_environments_keep_one_schedule(
     assert len(by_step[240]) == total + copies
 
 
-def test_the_linear_rate_falls_from_its_start_toward_zero():
+@pytest.mark.parametrize(
+    ("kind", "shares"),
+    [("constant", [1] * 5), ("linear", [1, 1, 0.9, 0.1, 0]), ("cosine", [1, 1, 0.9755, 0.0245, 0])],
+)
+def test_the_rate_falls_and_beta_rises_over_the_run(kind, shares):
     schedule = Schedule(
         **{"warmup": 100, "update_every": 10, "updates": 2, "target_every": 1},
-        **{"epsilon_start": 1, "epsilon_final": 0, "epsilon_steps": 0, "lr": 1, "lr_zero_at": 200},
+        **{"epsilon_start": 1, "epsilon_final": 0, "epsilon_steps": 0},
+        **{"steps": 200, "lr_schedule": kind, "priority_beta": 0.4, "bonus": 0},
     )
-    rates = [schedule.learning_rate(update) for update in (0, 1, 2, 19, 50)]
-    assert rates == pytest.approx([1, 1, 0.9, 0.1, 0])
+    rates = [schedule.lr_share(update) for update in (0, 1, 2, 19, 50)]
+    assert rates == pytest.approx(shares, abs=1e-4)
+    assert [schedule.beta(update) for update in (0, 10, 50)] == pytest.approx([0.4, 0.7, 1])
     assert schedule.epsilon([99, 101]).tolist() == [1, 0]
 
 
@@ -68,7 +79,8 @@ def test_with_no_warmup_updates_wait_for_the_first_transition():
 
 @pytest.mark.parametrize(
     ("agent", "env", "keys"),
-    [(agent, "CartPole-v1", {}) for agent in AGENTS + EXAMPLE_AGENTS]
+    [(agent, "CartPole-v1", EVERY_OPTION) for agent in AGENTS + EXAMPLE_AGENTS]
+    + [("atomic_td", "CartPole-v1", {"policy": "uniform"})]
     + [("nq_dqn", "Breakout", {"num_envs": 2, "batch_size": 4, "epsilon_steps": 50})],
 )
 def test_a_restored_trainer_goes_on_bit_for_bit(agent, env, keys):
@@ -90,9 +102,9 @@ def test_double_q_lets_the_online_network_choose(double_q):
     trainer = trainer_for("CartPole-v1", double_q=double_q, warmup=10**6)
     advance(trainer, 80)
     learner, batch = trainer.learner, trainer.replay.sample(8)
-    learner.online.head.value.bias.data = torch.tensor([0.0, 100.0])
-    learner.frozen.head.value.bias.data = torch.tensor([50.0, -50.0])
-    target = trainer._agent.target(batch, learner._lookahead)
+    learner.online.head.value.linear.bias.data = torch.tensor([0.0, 100.0])
+    learner.frozen.head.value.linear.bias.data = torch.tensor([50.0, -50.0])
+    target = trainer.agent.target(batch, learner._lookahead)
     expected = batch.reward + batch.discount * (-50 if double_q else 50)
     torch.testing.assert_close(target.mean(), expected, atol=3, rtol=0)
 
@@ -109,12 +121,12 @@ def test_a_masked_action_is_never_played_explored_or_bootstrapped_from():
             return *super().step(action)[:4], {"action_mask": np.array([1, 0, 1], np.int8)}
 
     trainer = trainer_for(register(Forbidden), epsilon_steps=100)
-    trainer.learner.online.head.value.bias.data[1] = 1000
+    trainer.learner.online.head.value.linear.bias.data[1] = 1000
     trainer.learner.refresh_target()
     advance(trainer, 400)
     batch = trainer.replay.spread(300)
     assert set(batch.action.tolist()) == {0, 2}
-    assert trainer._agent.target(batch, trainer.learner._lookahead).atoms.max() < 20
+    assert trainer.agent.target(batch, trainer.learner._lookahead).atoms.max() < 20
 
 
 def test_fused_adam_on_channels_last_weights_equals_plain_adam():
@@ -125,8 +137,8 @@ def test_fused_adam_on_channels_last_weights_equals_plain_adam():
     plain._optimizer = torch.optim.Adam(plain.online.parameters(), eps=trainer.settings.adam_eps)
     for _ in range(3):
         batch = trainer.replay.sample(4)
-        fused.update(batch, 1e-4)
-        plain.update(batch, 1e-4)
+        fused.update(batch, 0.4)
+        plain.update(batch, 0.4)
     assert not same_weights(fused.online, fused.frozen)
     torch.testing.assert_close(
         fused.online.state_dict(), plain.online.state_dict(), atol=5e-6, rtol=0

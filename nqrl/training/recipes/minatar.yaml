@@ -18,3 +18,5 @@ eval_every: 25_000
 eval_episodes: 30
 checkpoint_every: 50_000
 log_every: 2_000
+agents:
+  c51: {support: [0, 20]}

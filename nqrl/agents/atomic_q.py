@@ -1,0 +1,11 @@
+"""Achab's atomic Q-learning: the W2 projection of the 1-step optimality operator."""
+
+from dataclasses import replace
+
+from nqrl.agents import Agent, atomic_td, one_step_bellman
+
+Options = atomic_td.Options
+
+
+def build(options: Options) -> Agent:
+    return replace(atomic_td.build(options), target=one_step_bellman, exact=("one-step", "atomic"))

@@ -1,0 +1,24 @@
+"""Achab's atomic TD in the boundary form: the W2 projection of the full operator."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated
+
+from pydantic import Field
+
+from nqrl.agents import Agent, full_bellman
+from nqrl.nn import AtomicHead, atomic_loss
+
+
+@dataclass(frozen=True)
+class Options:
+    atoms: Annotated[int, Field(ge=1, le=1024, description="more make the loss noisier")] = 8
+
+
+def build(options: Options) -> Agent:
+    return Agent(
+        head=partial(AtomicHead, atoms=options.atoms),
+        target=full_bellman,
+        loss=atomic_loss,
+        exact=("full", "atomic"),
+    )

@@ -1,0 +1,25 @@
+"""IQN (Dabney et al., 2018): the whole quantile function, learned at sampled levels."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Annotated
+
+from pydantic import Field
+
+from nqrl.agents import Agent, full_bellman
+from nqrl.nn import ImplicitHead, quantile_loss
+
+
+@dataclass(frozen=True)
+class Options:
+    samples: Annotated[int, Field(ge=2, le=1024, description="levels drawn in training")] = 8
+    kappa: Annotated[float, Field(ge=0, description="Huber width; 0 for none")] = 1.0
+
+
+def build(options: Options) -> Agent:
+    return Agent(
+        head=partial(ImplicitHead, samples=options.samples),
+        target=full_bellman,
+        loss=partial(quantile_loss, kappa=options.kappa),
+        exact=("full", "none"),
+    )

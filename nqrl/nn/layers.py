@@ -1,0 +1,126 @@
+"""The layers that heads are made of, and that shared options change."""
+
+from collections.abc import Sequence
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+from nqrl.nn.law import Law
+
+_NOISE = 0.5  # σ₀ of Fortunato et al., 2018
+_ADAPTATION = 1e-2  # the share of its statistics that a `Normalised` takes from each batch
+_LEAST_SCALE = 1e-4
+
+
+def of_action(values: Tensor, action: Tensor | None) -> Tensor:
+    """From [batch, actions, K] values, each row's action: [batch, K]. None keeps them all."""
+    if action is None:
+        return values
+    return values.gather(1, action.view(-1, 1, 1).expand(-1, 1, values.shape[2])).squeeze(1)
+
+
+class PerAction(nn.Module):
+    """K outputs for each action. A head that ends in these can be made dueling."""
+
+    def __init__(self, features: int, actions: int, outputs: int) -> None:
+        super().__init__()
+        self.shape = (features, actions, outputs)
+        self.linear = nn.Linear(features, actions * outputs)
+        self.shared: nn.Linear | None = None
+
+    def duel(self) -> None:
+        """From here on, outputs are a part that all actions share plus a centred advantage."""
+        self.shared = nn.Linear(self.shape[0], self.shape[2])
+
+    def forward(self, features: Tensor, action: Tensor | None = None) -> Tensor:
+        """[..., actions, K]; or, from [batch, features] with an action, [batch, K]."""
+        values = self.linear(features).unflatten(-1, self.shape[1:])
+        if self.shared is not None:
+            values = values + (self.shared(features).unsqueeze(-2) - values.mean(-2, keepdim=True))
+        return of_action(values, action)
+
+
+class Normalised(PerAction):
+    """Outputs in the targets' units, from weights that learn them standardised.
+
+    This is PopArt (van Hasselt et al., 2016): as the statistics move, the weights change so
+    that no output does.
+    """
+
+    shift: Tensor
+    scale: Tensor
+
+    def __init__(self, features: int, actions: int, outputs: int) -> None:
+        super().__init__(features, actions, outputs)
+        self.register_buffer("shift", torch.tensor(0.0))
+        self.register_buffer("scale", torch.tensor(1.0))
+
+    def forward(self, features: Tensor, action: Tensor | None = None) -> Tensor:
+        return torch.addcmul(self.shift, self.scale, super().forward(features, action))
+
+    @torch.no_grad()
+    def adapt(self, target: Law) -> None:
+        error = target.atoms - self.shift
+        weighted = error * target.weights / len(error)
+        move = _ADAPTATION * weighted.sum()
+        square = self.scale.square().lerp((weighted * error).sum(), _ADAPTATION)
+        scale = (square - move.square()).sqrt().clamp(min=_LEAST_SCALE)
+        ratio = self.scale / scale
+        for parameter in self.parameters():
+            parameter.mul_(ratio)
+        (self.linear if self.shared is None else self.shared).bias.sub_(move / scale)
+        self.shift += move
+        self.scale.copy_(scale)
+
+
+class Stream(nn.Module):
+    """A module's own random numbers, kept in its state dict and the same on any device."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        # While a network is built, torch's global stream is seeded from the run's seed.
+        self._generator = torch.Generator().manual_seed(int(torch.randint(2**31, ())))
+
+    def uniform(self, shape: Sequence[int], device: torch.device) -> Tensor:
+        return torch.rand(shape, generator=self._generator).to(device, non_blocking=True)
+
+    def normal(self, shape: Sequence[int], device: torch.device) -> Tensor:
+        return torch.randn(shape, generator=self._generator).to(device, non_blocking=True)
+
+    def get_extra_state(self) -> Tensor:
+        return self._generator.get_state()
+
+    def set_extra_state(self, state: Tensor) -> None:
+        self._generator.set_state(state)
+
+
+class NoisyLinear(nn.Module):
+    """A linear layer with learned, factorised weight noise: fresh in each pass, none in `eval`."""
+
+    def __init__(self, plain: nn.Linear) -> None:
+        super().__init__()
+        self.weight, self.bias, self.stream = plain.weight, plain.bias, Stream()
+        spread = _NOISE / plain.in_features**0.5
+        self.weight_spread = nn.Parameter(torch.full_like(plain.weight, spread))
+        self.bias_spread = nn.Parameter(torch.full((plain.out_features,), spread))
+
+    def forward(self, x: Tensor) -> Tensor:
+        mean = functional.linear(x, self.weight, self.bias)
+        if not self.training:
+            return mean
+        noise = self.stream.normal([sum(self.weight.shape)], x.device)
+        noise = noise.abs().sqrt().copysign(noise).to(mean.dtype)
+        after, before = noise.split(list(self.weight.shape))
+        return mean.addcmul(
+            after, functional.linear(x * before, self.weight_spread, self.bias_spread)
+        )
+
+
+def make_noisy(module: nn.Module) -> None:
+    """Replace every linear layer inside the module."""
+    for name, child in module.named_children():
+        if isinstance(child, nn.Linear):
+            setattr(module, name, NoisyLinear(child))
+        else:
+            make_noisy(child)

@@ -1,0 +1,102 @@
+"""Applying the shared options to an agent's parts, or refusing those that cannot apply."""
+
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from nqrl import seeds
+from nqrl.agents import Agent
+from nqrl.agents.names import AgentSource
+from nqrl.agents.rules import find_rule
+from nqrl.errors import InputError
+from nqrl.interface import Interface
+from nqrl.nn import Head, PerAction, Prediction
+from nqrl.nn.backbone import Backbone, OwnBackbone
+from nqrl.nn.layers import make_noisy
+from nqrl.nn.network import Network
+from nqrl.training.settings import Settings
+
+
+def build_agent(source: AgentSource, options: Any, settings: Settings) -> Agent:
+    agent, rule = source.build(options), find_rule(settings.risk)
+    if not isinstance(agent, Agent):
+        raise InputError(f"{source.name}: `build` must return an nqrl.agents.Agent")
+    if agent.backbone and settings.backbone != "auto":
+        raise InputError(f"{source.name} brings its own backbone: leave --backbone out")
+    if settings.policy != "greedy" and not agent.exact:
+        raise InputError(
+            f"{source.name} states no `exact` operator, so its target may not follow a policy: "
+            "leave --policy out, or use atomic_td"
+        )
+    if rule is Prediction.mean:
+        return agent
+    if agent.rule is not Prediction.mean:
+        raise InputError(f"{source.name} brings its own decision rule: leave --risk out")
+    return replace(agent, rule=rule)
+
+
+def build_network(
+    agent: Agent,
+    interface: Interface,
+    settings: Settings,
+    rng: np.random.Generator,
+    precision: torch.dtype = torch.float32,
+) -> Network:
+    """A new network on the CPU. It leaves torch's global random stream as it was."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seeds.draw_seed(rng))
+        backbone = _backbone(agent, interface, settings)
+        with torch.no_grad():
+            features = backbone(_blank(interface))
+        if features.ndim != 2:
+            raise InputError(
+                f"a backbone must return [batch, features], not {list(features.shape)}"
+            )
+        head = agent.head(features.shape[1], interface.actions)
+        _refuse_lone_atom(head, features, settings)
+        if settings.dueling:
+            _make_dueling(head)
+        if settings.noisy:
+            make_noisy(head)
+        return Network(backbone, head, precision)
+
+
+def _backbone(agent: Agent, interface: Interface, settings: Settings) -> nn.Module:
+    if agent.backbone:
+        return OwnBackbone(agent.backbone(interface.leaves))
+    backbone = Backbone(interface.leaves, settings.hidden, settings.layer_norm, settings.backbone)
+    if settings.noisy:
+        make_noisy(backbone)
+    return backbone
+
+
+def _blank(interface: Interface) -> list[Tensor]:
+    """A batch of one valid observation."""
+    return [
+        torch.from_numpy(np.resize(np.array(leaf.starts or 0, leaf.dtype), (1, *leaf.shape)))
+        for leaf in interface.leaves
+    ]
+
+
+@torch.no_grad()
+def _refuse_lone_atom(head: Head, features: Tensor, settings: Settings) -> None:
+    risky = find_rule(settings.risk) is not Prediction.mean
+    if (risky or settings.bonus) and head(features).atoms.shape[-1] == 1:
+        raise InputError(
+            f"--{'risk' if risky else 'bonus'} reads the spread of a law, and this agent predicts "
+            "a single value: use an agent with several atoms, such as nq_dqn"
+        )
+
+
+def _make_dueling(head: Head) -> None:
+    layers = [module for module in head.modules() if isinstance(module, PerAction)]
+    if not layers:
+        raise InputError(
+            f"{type(head).__name__} cannot be dueling: end it in an nqrl.nn.PerAction layer, "
+            "or use --dueling false"
+        )
+    for layer in layers:
+        layer.duel()

@@ -1,0 +1,52 @@
+"""The policy that `--policy` names. Training plays it, and learns the law of its return."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from nqrl import plugins
+from nqrl.errors import InputError
+from nqrl.interface import Array, Interface
+from nqrl.training.config import read_config
+from nqrl.training.policy import Policy
+from nqrl.training.run import Run
+from nqrl.training.trained import load
+
+
+class FixedPolicy:
+    """`name` is "uniform", or a run whose last checkpoint plays without exploring."""
+
+    def __init__(
+        self, name: str, interface: Interface, device: torch.device, rng: np.random.Generator
+    ) -> None:
+        self._actions, self._rng = interface.actions, rng
+        self._trained = None if name == "uniform" else _open(Run(Path(name)), interface, device)
+
+    def scores(self, observation: Sequence[Tensor]) -> Tensor:
+        """[batch, actions]. It plays the allowed action with the highest."""
+        if self._trained:
+            return self._trained.scores(observation)
+        draws = torch.from_numpy(self._rng.random((len(observation[0]), self._actions)))
+        return draws.to(observation[0].device, non_blocking=True)
+
+    def table(self, allowed: Array) -> Array:
+        """[state, action] probabilities on a finite MDP, given its action masks."""
+        if self._trained:
+            states = np.arange(len(allowed))
+            action, _ = self._trained.predict(states, deterministic=True, action_masks=allowed)
+            return np.eye(self._actions)[action]
+        return allowed / allowed.sum(1, keepdims=True)
+
+
+def _open(run: Run, interface: Interface, device: torch.device) -> Policy:
+    if run.manifest().interface != interface:
+        raise InputError(f"the policy {run} was trained on other spaces: use its environment")
+    if plugins.is_file(str(read_config(run.config_file).get("agent"))):
+        raise InputError(
+            f"the policy {run} used an agent file, and opening a run never runs code: "
+            "name a run of a built-in agent"
+        )
+    return load(run, device=device.type)

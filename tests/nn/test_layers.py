@@ -1,0 +1,43 @@
+import pytest
+import torch
+from torch import nn
+
+from nqrl.nn import Law, PerAction
+from nqrl.nn.layers import NoisyLinear, Normalised, make_noisy
+
+
+def test_dueling_outputs_average_to_the_shared_part():
+    torch.manual_seed(0)
+    layer, features = PerAction(5, 3, 2), torch.randn(4, 5)
+    plain = layer(features)
+    layer.duel()
+    torch.testing.assert_close(layer(features).mean(1), layer.shared(features))
+    torch.testing.assert_close(layer(features).diff(dim=1), plain.diff(dim=1))
+
+
+@pytest.mark.parametrize("extras", [False, True])
+def test_normalising_finds_the_targets_statistics_and_moves_no_output(extras):
+    torch.manual_seed(0)
+    layer, features = Normalised(5, 3, 2), torch.randn(4, 5)
+    if extras:
+        layer.duel()
+        make_noisy(layer)
+    before = layer.eval()(features)
+    for _ in range(1500):
+        layer.adapt(Law(torch.tensor([[80.0, 130.0]] * 2), torch.tensor([0.8, 0.2])))
+    assert (layer.shift.item(), layer.scale.item()) == pytest.approx((90, 20), abs=0.01)
+    torch.testing.assert_close(layer(features), before, atol=0.01, rtol=0)
+
+
+def test_a_noisy_layer_equals_one_with_factorised_noise_on_its_weights():
+    torch.manual_seed(0)
+    plain, x = nn.Linear(4, 3), torch.randn(2, 4)
+    layer = NoisyLinear(plain)
+    state = layer.stream.get_extra_state()
+    draws = layer.stream.normal([7], x.device)
+    after, before = (draws.sign() * draws.abs().sqrt()).split([3, 4])
+    layer.stream.set_extra_state(state)
+    expected = x @ (plain.weight + 0.25 * after.outer(before)).T + plain.bias + 0.25 * after
+    torch.testing.assert_close(layer(x), expected)
+    assert not torch.allclose(layer(x), expected)
+    torch.testing.assert_close(layer.eval()(x), plain(x))
