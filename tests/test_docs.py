@@ -4,13 +4,14 @@ import re
 from pathlib import Path
 
 import pytest
+from pydantic_core import to_jsonable_python
 
 import nqrl
 from nqrl import keys
 from nqrl.envs.protocol import AtariProtocol
 from nqrl.files import parse_yaml
 from nqrl.training.config import resolve
-from tests.helpers import ROOT, TINY
+from tests.helpers import AGENTS, ROOT, TINY
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r'```python(?: title="(.*?)")?\n(.*?)```', re.DOTALL)
@@ -27,21 +28,28 @@ def table_of_keys(page):
         enumerate(
             [
                 {"env": "CartPole-v1"},
+                {"env": "FrozenLake-v1"},
                 {"env": "MinAtar/Breakout-v1"},
                 {"env": "Pong"},
-                {"env": "Pong", "preset": "paper"},
             ]
         )
     ),
 )
 def test_every_key_is_listed_with_its_value_in_each_recipe(column, choice):
     config = resolve({"agent": "nq_dqn"} | choice)
-    actual = vars(config.settings) | vars(config.options)
+    actual = vars(config.settings)
     listed = {
         key: parse_yaml(cells[column] or cells[0])
         for key, cells in table_of_keys("configuration.md").items()
     }
     assert listed == actual | {"hidden": list(actual["hidden"])}
+
+
+@pytest.mark.parametrize("agent", AGENTS)
+def test_every_agent_is_listed_with_its_options(agent):
+    listed = re.findall(r"`(\w+)` (\[.*?\]|[^,]+)", table_of_keys("agents.md")[agent][-1])
+    options = to_jsonable_python(resolve({"agent": agent, "env": "CartPole-v1"}).options)
+    assert {key: parse_yaml(value) for key, value in listed} == options
 
 
 def test_every_key_of_the_atari_protocol_is_listed():

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
+from math import log
 from typing import Literal
 
 import torch
@@ -84,9 +85,11 @@ class NonCrossingHead(_FixedLevels):
 
     def forward(self, features: Tensor, action: Tensor | None = None) -> Law:
         value, raw = self.value(features, action), self.gaps(features, action)
-        gaps = functional.relu(raw) if self.relu else functional.elu(raw) + 1
-        # Each gap is scaled by 1/K, so the law starts about 1 wide and not K wide.
-        rise = (gaps * self.weights).cumsum(-1)
+        # Gaps start near 1/K, so the law starts about 1 wide and not K wide. Shifting the ELU,
+        # where scaling it would do that too, lets one gap grow fast enough to learn a jump.
+        count = raw.shape[-1]
+        gaps = raw.relu() / count if self.relu else functional.elu(raw - log(count)) + 1
+        rise = gaps.cumsum(-1)
         if rise.is_cuda:  # a parallel sum rounds each total differently, so one can dip
             rise = rise + (rise.detach().cummax(-1).values - rise.detach())
         return Law(value + (rise - rise.mean(-1, keepdim=True)), self.weights, self.levels)

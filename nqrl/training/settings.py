@@ -20,7 +20,7 @@ class Settings:
     num_envs: Annotated[int, Field(ge=1, le=1024), doc("environments stepped together")] = 8
     max_episode_steps: Annotated[
         Annotated[int, Field(ge=1, le=10**8)] | None,
-        doc("time limit; by default the environment's own, or 10,000 where it has none"),
+        doc("time limit; by default the environment's own, where it has one"),
     ] = None
 
     device: Annotated[Literal["auto", "cpu", "cuda"], doc("auto, cpu or cuda")] = "auto"

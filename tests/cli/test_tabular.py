@@ -85,7 +85,7 @@ def test_bad_input_is_one_line(command, cause, capsys):
     assert not Path("runs").exists()
 
 
-@pytest.mark.parametrize(("env", "gamma"), [("mdp.json", 0.5), ("risky-cliff", 0.9)])
+@pytest.mark.parametrize(("env", "gamma"), [("mdp.json", 0.5), ("risky-cliff", 0.95)])
 def test_training_on_an_mdp_uses_its_gamma(env, gamma):
     Path("mdp.json").write_text(json.dumps(CASES[1]["mdp"]))
     run = nqrl.train("nq_dqn", env, **TINY)

@@ -19,8 +19,8 @@ from nqrl.envs.names import find_env
         ("minatar/breakout", "MinAtar/Breakout-v1", "minatar", 10_000),
         ("MinAtar/Freeway-v0", "MinAtar/Freeway-v0", "minatar", 10_000),
         ("cartpole", "CartPole-v1", "general", 500),
-        ("CliffWalking-v1", "CliffWalking-v1", "general", 10_000),
-        ("gymnasium.envs:Taxi-v4", "gymnasium.envs:Taxi-v4", "general", 200),
+        ("CliffWalking-v1", "CliffWalking-v1", "tabular", 200),
+        ("gymnasium.envs:Taxi-v4", "gymnasium.envs:Taxi-v4", "tabular", 200),
     ],
 )
 def test_spellings(typed, name, family, max_steps):

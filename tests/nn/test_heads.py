@@ -27,14 +27,15 @@ def test_quantiles_never_cross_for_any_weights(device, seed, quantiles, gaps, sc
         assert (law.atoms.diff(dim=-1) >= 0).all()
 
 
-@pytest.mark.parametrize(("gaps", "second_gap"), [("elu", math.exp(-1)), ("relu", 0.0)])
-def test_non_crossing_layer_on_worked_numbers(gaps, second_gap):
+@pytest.mark.parametrize(
+    ("gaps", "expected"), [("elu", [math.exp(-1) / 3, 3 - math.log(3)]), ("relu", [0, 2 / 3])]
+)
+def test_non_crossing_layer_on_worked_numbers(gaps, expected):
     head = NonCrossingHead(1, 1, 3, gaps)
     head.value.linear.bias.data = torch.tensor([10.0])
     head.gaps.linear.bias.data = torch.tensor([5.0, -1, 2])
     atoms = head(torch.zeros(1, 1)).atoms[0, 0]
-    third_gap = 3.0 if gaps == "elu" else 2.0
-    assert atoms.diff().tolist() == pytest.approx([second_gap / 3, third_gap / 3], abs=1e-5)
+    assert atoms.diff().tolist() == pytest.approx(expected, abs=1e-5)
     assert atoms.mean().item() == pytest.approx(10)
 
 

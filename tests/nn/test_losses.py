@@ -73,7 +73,7 @@ def test_weights_get_the_gradient_of_sb3_contribs_loss(quantiles):
     ours = quantile_loss(Prediction(head, features), action, uniform(points)).loss.mean()
     theirs = peer.quantile_huber_loss(head(features).atoms[range(32), action], points)
     torch.testing.assert_close(ours, theirs)
-    gradients = [torch.autograd.grad(loss, head.atoms.weight) for loss in (ours, theirs)]
+    gradients = [torch.autograd.grad(loss, head.atoms.linear.weight) for loss in (ours, theirs)]
     torch.testing.assert_close(*gradients)
 
 

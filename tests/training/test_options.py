@@ -47,7 +47,9 @@ def test_every_option_at_once_trains_and_loads(agent):
     + [("atomic_q", {"backbone": "impala"})],
 )
 def test_every_agent_preset_and_backbone_learns_on_atari(agent, keys):
-    trainer = trainer_for("Breakout", agent, warmup=24, update_every=8, batch_size=2, **keys)
+    trainer = trainer_for(
+        "Breakout", agent, num_envs=2, warmup=24, update_every=4, batch_size=2, **keys
+    )
     advance(trainer, 32)
     assert not same_weights(trainer.learner.online, trainer.learner.frozen)
     assert all(weights.isfinite().all() for weights in trainer.learner.online.parameters())
