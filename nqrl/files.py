@@ -15,7 +15,7 @@ import yaml
 
 from nqrl.errors import InputError
 
-_INT, _FLOAT = "tag:yaml.org,2002:int", "tag:yaml.org,2002:float"
+_INT, _FLOAT, _DATE = (f"tag:yaml.org,2002:{kind}" for kind in ("int", "float", "timestamp"))
 _DIGITS = r"\d+(?:_\d+)*"
 
 
@@ -23,7 +23,7 @@ class _Loader(yaml.SafeLoader):
     """PyYAML without its surprises: `1e-4` is a number, `010` is ten, and keys are unique."""
 
     yaml_implicit_resolvers = {  # noqa: RUF012 - PyYAML's own class attribute
-        first: [(tag, pattern) for tag, pattern in resolvers if tag not in (_INT, _FLOAT)]
+        first: [(tag, pattern) for tag, pattern in resolvers if tag not in (_INT, _FLOAT, _DATE)]
         for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
     }
 

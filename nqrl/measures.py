@@ -12,6 +12,7 @@ __all__ = ["Distribution", "wasserstein"]
 
 # Two cumulative probabilities this close are the same level: 0.1 + 0.2 is 0.3.
 TIE = 1e-12
+_LONG_SUM = 1_000  # of more weights than this, rounding could add up to more than a tie
 
 
 class Distribution:
@@ -67,6 +68,8 @@ class Distribution:
     def cdf(self, points: ArrayLike) -> Array:
         """F at one point, [...], or at each of a list of them, [..., points]."""
         law, at = self.sorted(), np.asarray(points, np.float64)
+        if np.isnan(at).any():
+            raise InputError("a CDF has no value at NaN: give numbers")
         below = search(law.atoms, np.nextafter(at.ravel(), np.inf))
         return take(edges(law.weights), below).reshape(self.atoms.shape[:-1] + at.shape)[()]
 
@@ -80,7 +83,7 @@ class Distribution:
 
     def cvar(self, level: float) -> Array:
         """The mean of the worst `level` of the mass."""
-        if not 0 < level <= 1:
+        if np.ndim(level) or not 0 < level <= 1:
             raise InputError(f"a CVaR's level cannot be {level}: give one in (0, 1]")
         law = self.sorted()
         return np.vecdot(law.atoms, np.diff(np.minimum(edges(law.weights), level))) / level
@@ -88,10 +91,12 @@ class Distribution:
     def project_atomic(self, count: int) -> "Distribution":
         """The nearest `count` equal atoms in W2: the mean of each slice. It keeps the mean."""
         law = self.sorted()
+        _check_count(count)
         return Distribution(slice_means(law.atoms, count * edges(law.weights), count))
 
     def project_quantile(self, count: int) -> "Distribution":
         """The nearest `count` equal atoms in W1: the quantile in the middle of each slice."""
+        _check_count(count)
         return Distribution(self.quantile(midpoints(count)))
 
     def project_categorical(self, grid: ArrayLike) -> "Distribution":
@@ -109,13 +114,22 @@ def wasserstein(first: Distribution, second: Distribution, p: float = 1) -> Arra
     """The exact Wp distance between each pair of laws. `p` may be `np.inf`."""
     if not p >= 1:
         raise InputError(f"there is no Wasserstein distance of order {p}: give p of 1 or more")
-    first, second = first.sorted(), second.sorted()
+    first, second = (law.merged() if p == np.inf else law.sorted() for law in (first, second))
     i, j, mass = _couple(first.weights, second.weights)
     gap = np.abs(take(first.atoms, i) - take(second.atoms, j))
     # Where two levels tie, rounding leaves a sliver of mass that must not count.
     lighter = np.minimum(take(first.weights, i), take(second.weights, j))
     gap *= (lighter > 0) & ((mass > TIE) | (lighter <= 2 * TIE))
-    return gap.max(-1) if p == np.inf else np.vecdot(gap**p, mass) ** (1 / p)
+    widest = gap.max(-1)
+    if p == np.inf:
+        return widest
+    shares = gap / np.maximum(widest, np.finfo(float).tiny)[..., None]  # so no power overflows
+    return widest * np.vecdot(shares**p, mass) ** (1 / p)
+
+
+def _check_count(count: int) -> None:
+    if not isinstance(count, int | np.integer) or count < 1:
+        raise InputError(f"a projection cannot have {count} atoms: give a whole number from 1")
 
 
 def _couple(first: Array, second: Array) -> tuple[Array, Array, Array]:
@@ -138,6 +152,8 @@ def edges(weights: Array) -> Array:
     """[..., K + 1] cumulative weights, from exactly 0 to exactly 1."""
     result = np.zeros((*weights.shape[:-1], weights.shape[-1] + 1))
     np.cumsum(weights, -1, out=result[..., 1:])
+    if weights.shape[-1] > _LONG_SUM:
+        result[..., 1:] += (weights - np.diff(result)).cumsum(-1)  # what each addition lost
     return result / result[..., -1:]
 
 

@@ -18,7 +18,7 @@ def panels(count: int, title: str) -> tuple[Figure, list[Axes]]:
     columns = 2 if count == 4 else min(count, _COLUMNS)
     rows = -(-count // columns)
     figure = Figure((max(4.4 * columns, 7), 3.3 * rows + 0.9), dpi=110, layout="constrained")
-    figure.suptitle(title, parse_math=False, wrap=True)
+    figure.suptitle(title.replace("$", r"\$"), wrap=True)  # a user's name is never mathematics
     axes = [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
     for panel in axes:
         panel.set_prop_cycle(color=COLOURS)

@@ -71,6 +71,13 @@ def test_w_inf_ignores_rounding_but_not_a_light_atom():
     rounded = Distribution([0, 0, 9], [0.1, 0.2, 0.7])
     assert wasserstein(rounded, Distribution([0, 9], [0.3, 0.7]), np.inf) == 0
     assert wasserstein(Distribution([0, 9], [1, 1e-15]), Distribution([0]), np.inf) == 9
+    assert wasserstein(rounded, Distribution([0, 9, 9], [0.3, 1e-15, 0.7]), np.inf) == 0
+
+
+def test_many_atoms_and_high_orders_keep_their_precision():
+    assert wasserstein(Distribution([0, 1]), Distribution(np.repeat([0, 1], 50_000)), np.inf) == 0
+    assert Distribution(np.arange(10**6)).quantile(0.5) == 499_999
+    assert wasserstein(Distribution([0]), Distribution([999]), 200) == 999
 
 
 @pytest.mark.parametrize(

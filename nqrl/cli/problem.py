@@ -3,6 +3,7 @@
 from contextlib import closing
 from typing import TYPE_CHECKING, Any
 
+from nqrl import keys
 from nqrl.cli.parser import Parser
 from nqrl.errors import InputError
 
@@ -34,6 +35,8 @@ def read(values: dict[str, Any]) -> tuple[str, "Operator"]:
     file, env, gamma = (values.pop(key, None) for key in ("mdp", "env", "gamma"))
     if (file is None) == (env is None):
         raise InputError("name one MDP: give either --mdp FILE or --env ID")
+    if "policy" in values and keys.spelled(values.get("operator")) == "one_step_optimal":
+        raise InputError("the one-step-optimal operator follows no policy: leave --policy out")
     if file is not None:
         return file, Operator(MDP.from_file(file, gamma), **values)
     source = find_env(env)

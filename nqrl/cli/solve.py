@@ -39,7 +39,7 @@ def main(arguments: list[str]) -> int:
         heading = f"{name}: {operator}"
         print(heading, "", *_table(solution, certificate), "", sep="\n")
         print(*_findings(solution, certificate, rate), sep="\n")
-    return 0 if solution.converged else 1
+    return 0 if solution.converged and (rate is None or rate.converged) else 1
 
 
 def _as_data(solution: "Solution", proof: "Certificate", rate: "Rate | None") -> dict[str, Any]:
@@ -116,7 +116,7 @@ def _findings(solution: "Solution", proof: "Certificate", rate: "Rate | None") -
         yield f"The residual alone gives {_range(proof.residual_bounds)}."
     if proof.snapped is not None:
         yield (
-            "A CDF is flat at the edge of a slice, which widens the bracket. "
+            "For some pairs a CDF is flat at the edge of a slice, which widens their brackets. "
             f"With ties snapped W∞ is {proof.snapped.max():z.4f} (not certified)."
         )
     prior = f"A priori, W1 ≤ {proof.prior_w1:.4g}"

@@ -20,12 +20,13 @@ def solve(backup: Backup, atoms: Array, rounds: int) -> Array:
     """From [pairs, N] atoms to start at."""
     for _ in range(rounds):
         following, linear = _linearise(backup, atoms)
-        residual, tolerance = np.abs(following - atoms).max(), newton.tolerance(backup.mdp, atoms)
-        if residual <= tolerance / 2:
+        residual = newton.unsettled(backup, atoms, following)
+        if not residual.any():
             return following
         # An early split is soon replaced, so it is not worth an accurate solve.
-        accuracy = np.clip(residual / np.abs(following).max(), tolerance / residual / 100, 1e-2)
-        atoms = np.sort(atoms + newton.correction(linear, following - atoms, accuracy))
+        size, enough = np.abs(residual).max(), newton.rounding(backup.mdp, atoms) / 100
+        accuracy = np.clip(size / np.abs(following).max(), enough / size, 1e-2)
+        atoms = np.sort(atoms + newton.correction(linear, residual, accuracy))
     return atoms
 
 

@@ -12,6 +12,7 @@ from nqrl import keys
 from nqrl.errors import InputError, unknown
 from nqrl.files import read_data
 from nqrl.interface import Array
+from nqrl.measures import take
 from nqrl.tabular import newton, tables, values
 from nqrl.tabular.backup import Backup
 from nqrl.tabular.mdp import MDP, SUFFIXES
@@ -41,19 +42,23 @@ class Bellman:
     def solve(self, max_rounds: int = ROUNDS) -> Array:
         """The [state, action] fixed point. It warns with `StoppedShort` if that is not reached."""
         q = values.solve(self._backup, values.mean, max_rounds).reshape(self.mdp.policy.shape)
-        reached(np.abs(self(q) - q).max(), newton.tolerance(self.mdp, q))
+        reached(np.abs(self(q) - q), self.tolerance(q))
         return q
 
+    def tolerance(self, q: Array) -> Array:
+        """[state, action]: what rounding may do to a step."""
+        return newton.tolerance(self._backup, q.reshape(-1, 1)).reshape(q.shape)
 
-def reached(residual: float, tolerance: float) -> bool:
-    """Whether a residual is that of a fixed point. It warns where it is not."""
-    if not residual <= tolerance:
+
+def reached(residual: Array, tolerance: Array | float) -> bool:
+    """Whether each pair's residual is that of a fixed point. It warns where it is not."""
+    if not (converged := bool((residual <= tolerance).all())):
         message = (
-            f"the solver stopped short, at a residual of {residual:.2g}, so this is not the "
+            f"the solver stopped short, at a residual of {residual.max():.2g}, so this is not the "
             "fixed point: allow more rounds, or lower gamma"
         )
         warnings.warn(message, StoppedShort, stacklevel=3)
-    return bool(residual <= tolerance)
+    return converged
 
 
 def find_policy(mdp: MDP, policy: Any) -> Array:
@@ -63,8 +68,9 @@ def find_policy(mdp: MDP, policy: Any) -> Array:
     if _is(policy, "uniform"):
         return np.full_like(mdp.policy, 1 / mdp.actions)
     if _is(policy, "optimal"):  # of actions that tie, the first
-        q = Bellman(mdp, "optimal").solve()
-        best = q >= q.max(1, keepdims=True) - 100 * newton.tolerance(mdp, q)
+        q = (optimal := Bellman(mdp, "optimal")).solve()
+        top = q.argmax(1, keepdims=True)
+        best = q >= take(q - 100 * optimal.tolerance(q), top)
         return (best & (best.cumsum(1) == 1)).astype(np.float64)
     if isinstance(policy, str | os.PathLike):
         return _from_file(mdp, Path(policy))

@@ -31,7 +31,7 @@ def solve(backup: Backup, grid: Array, weights: Array, rounds: int) -> Array:
 
     for _ in range(rounds):
         residual = (move(weights) - weights).cumsum(1)[:, :-1]
-        if (np.abs(residual) @ np.diff(grid)).max() <= newton.tolerance(mdp, grid) / 4:
+        if (np.abs(residual) @ np.diff(grid)).max() <= newton.rounding(mdp, grid) / 4:
             break
         weights = weights + np.diff(newton.correction(linear, residual, 1e-8), prepend=0, append=0)
     return weights.clip(0) / weights.clip(0).sum(1, keepdims=True)

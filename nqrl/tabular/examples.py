@@ -72,6 +72,8 @@ def random_mdp(
     probability `stop`.
     """
     _check_size(states, actions, successors)
+    if not 0 <= stop <= 1 or seed < 0:
+        raise InputError("a random MDP needs a stop in [0, 1], and a seed of 0 or more")
     rng, shape = seeds.stream(seed, "random MDP"), (states, actions, successors)
     x, action, _ = np.indices(shape, sparse=True)
     probability = rng.dirichlet(np.ones(successors), shape[:2])

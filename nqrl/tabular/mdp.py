@@ -101,7 +101,10 @@ class MDP:
         `rewards` has that shape, or is [state, action]. `terminal` gives the states that end
         an episode on arrival, as their numbers or as a boolean for each state.
         """
-        p, r = np.asarray(probabilities), np.asarray(rewards)
+        try:
+            p, r = np.asarray(probabilities), np.asarray(rewards)
+        except ValueError as error:
+            raise InputError("the arrays are ragged: give every row the same length") from error
         if p.ndim != 3 or p.shape[0] != p.shape[2] or r.shape not in (p.shape, p.shape[:2]):
             raise InputError(
                 f"the probabilities have shape {p.shape} and the rewards {r.shape}: give "
@@ -148,7 +151,7 @@ class MDP:
         content = read_mapping(Path(path))
         try:
             values = keys.respell(content.items()) | ({} if gamma is None else {"gamma": gamma})
-            if values.get("format", FORMAT) != FORMAT:
+            if tables.number(values.get("format", FORMAT), "the format") != FORMAT:
                 raise InputError(f"its format is {values['format']}, not {FORMAT}: upgrade nqrl")
             for key in values.keys() - _KEYS:
                 raise unknown("key", key, _KEYS, f"use {', '.join(_KEYS)}")
@@ -178,6 +181,12 @@ class MDP:
         """Of each outcome: γ, or 0 where it is terminal."""
         return np.where(self.terminated, 0.0, self.gamma)
 
+    @property
+    def least_reward(self) -> float:
+        """The smallest size of a reward that is not 0, or 1 where all are."""
+        sizes = np.abs(self.reward[self.reward != 0])
+        return float(sizes.min()) if sizes.size else 1.0
+
     def _set_gamma(self, gamma: float | str) -> None:
         self.gamma = tables.number(gamma, "gamma")
         if not 0 <= self.gamma < 1:
@@ -192,6 +201,7 @@ class MDP:
             ("probability", p, p >= 0, "use one in [0, 1]"),
             ("next state", after, known, f"use one from 0 to {states - 1}"),
             ("reward", reward, np.abs(reward) <= _MOST_REWARD, "use a number within ±1e100"),
+            ("terminal flag", terminated, np.isin(terminated, (0, 1)), "use true or false"),
         ):
             for row in np.flatnonzero(~valid)[:1]:
                 raise self._fault(pair[row], f"a {name} cannot be {values[row]:.12g}: {fix}")

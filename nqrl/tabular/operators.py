@@ -47,6 +47,8 @@ class Operator:
         policy: Any = None,
         support: Sequence[float] | None = None,
     ) -> None:
+        if not isinstance(mdp, MDP):
+            raise InputError("an operator needs an MDP: make one with MDP.from_env or from_file")
         kind = str(operator).replace("_", "-")
         given = {"atoms": atoms, "operator": kind, "projection": str(projection)}
         self.mdp = mdp
@@ -64,6 +66,8 @@ class Operator:
     def __call__(self, law: Distribution) -> Distribution:
         """One step, from laws of [state, action, any number of atoms]."""
         shape = self.mdp.policy.shape
+        if not isinstance(law, Distribution):
+            raise InputError("an operator steps laws: wrap the atoms in nqrl.measures.Distribution")
         if law.atoms.shape[:-1] != shape:
             raise InputError(
                 f"the laws have shape {law.atoms.shape}: give [state, action, atom], "
@@ -90,13 +94,15 @@ class Operator:
         )
         following, grid = self(law), self.projection == "categorical"
         if grid or self.projection == "none":
-            residual = float(wasserstein(law, following).max())
+            residual = wasserstein(law, following).reshape(-1, 1)
         else:
-            residual = float(np.abs(law.atoms - following.atoms).max())
-        converged = reached(residual, newton.tolerance(self.mdp, law.atoms))
+            residual = np.abs(law.atoms - following.atoms).reshape(self.mdp.pairs, -1)
+        read = law.atoms if self.operator == "full" else law.mean()
+        tolerance = newton.tolerance(self._backup, read.reshape(self.mdp.pairs, -1))
+        converged = reached(residual, newton.rounding(self.mdp, law.atoms) if grid else tolerance)
         if grid:  # a weight this small is the solver's rounding, and would decide W∞
             law = Distribution(law.atoms, np.where(law.weights > TIE, law.weights, 0))
-        return Solution(self, law, residual, converged)
+        return Solution(self, law, float(residual.max()), converged)
 
     def __str__(self) -> str:
         size = (
@@ -167,7 +173,7 @@ class Operator:
         if support is None:
             return None
         if self.projection != "categorical":
-            raise InputError("a support is for the categorical projection: choose that, or none")
+            raise InputError("a support is for the categorical projection: choose that, or drop it")
         ends = [tables.number(end, "the support") for end in tables.listed(support, "the support")]
         if len(ends) != 2 or not -1e200 < ends[0] < ends[1] < 1e200:
             raise InputError(f"the support cannot be {ends}: give a low end, then a higher one")

@@ -23,7 +23,7 @@ def solve(backup: Backup, atoms: Array, rounds: int) -> Array:
         parts = _UpperParts(backup, handed, atoms.shape[1])
         for evaluation in range(_EVALUATIONS):
             following, source, discount = parts.least(atoms)
-            if np.abs(following - atoms).max() <= newton.tolerance(backup.mdp, atoms) / 2:
+            if not newton.unsettled(backup, atoms, following).any():
                 if not evaluation:
                     return following
                 break

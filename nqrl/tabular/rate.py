@@ -59,7 +59,7 @@ def measure_rate(operator: Operator) -> Rate:
         steepest, flattest = (
             np.log(np.divide([last_low, last_high], [first_high, first_low])) / width
         )
-    if last_high <= 1e-8 * np.abs(operator.returns.span()).max():
+    if last_high <= 1e-8 * operator.mdp.least_reward / (1 - operator.mdp.gamma):
         steepest = flattest = -inf
     verdict = "holds" if flattest <= _HOLDS else "fails" if steepest >= _FAILS else "undecided"
     return Rate(sizes, certificates, (float(steepest), float(flattest)), verdict, converged)  # type: ignore[arg-type]

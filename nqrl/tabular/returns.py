@@ -49,7 +49,7 @@ class Returns:
         for score in (values.least, values.greatest):
             found.append(q := values.solve(backup, score, ROUNDS))
             residual = max(residual, np.abs(values.sweep(backup, score, q) - q).max())
-        rounding = newton.tolerance(self.mdp, np.array(found)) / 100
+        rounding = newton.rounding(self.mdp, np.array(found)) / 100
         return found[0], found[1], float(residual + rounding) / (1 - self.mdp.gamma)
 
     def span(self) -> tuple[float, float]:
@@ -86,7 +86,7 @@ class _Ceiling:
         mdp, (least, greatest, error) = returns.mdp, returns.extremes
         bottom, top = (least, greatest) if sign > 0 else (-greatest, -least)
         # More than any rounding of a reward plus a return, and always added on the safe side.
-        slack = max(newton.tolerance(mdp, np.array([least, greatest])) / 10, 1e-200)
+        slack = max(newton.rounding(mdp, np.array([least, greatest])) / 10, 1e-200)
         self._bottom, self._top = bottom - error - slack, top + error + slack
         self._low, self._step = self._bottom.min(), self._top.max() - self._bottom.min()
         self.cdf = np.zeros((mdp.states, 1))

@@ -131,11 +131,12 @@ class Study:
             curves = zip(result.samples, result.w_inf, result.w1, strict=True)
             rows += [(label, *row, result.diverged) for row in curves]
             yield f"{name}: W∞ {result.w_inf[-1]:.3g} after {result.samples[-1]:,} samples."
-        top = max(row[2] for row in rows) or 1
+        top = max(row[2] for row in rows)
         for panel, distance in zip(axes, ("W∞", "W1"), strict=True):
             panel.set(xscale="log", xlabel="samples", ylabel=distance)
-            panel.set_ylim(max(min(row[3] for row in rows) / 2, 1e-5 * top), 2 * top)
-            panel.set_yscale("log")
+            if top:
+                panel.set_ylim(max(min(row[3] for row in rows) / 2, 1e-5 * top), 2 * top)
+                panel.set_yscale("log")
         plots.save(
             figure, folder / "learning", ["learner", "samples", "w_inf", "w1", "diverged"], rows
         )
@@ -161,9 +162,9 @@ def draw_errors(
 ) -> None:
     """The upper ends as a line on log axes, and the brackets as a band under it."""
     lower, upper = np.transpose(brackets)
-    (line,) = panel.loglog(rate.atoms, upper, label=label, **{"marker": "o"} | style)
+    (line,) = panel.semilogx(rate.atoms, upper, label=label, **{"marker": "o"} | style)
     panel.fill_between(rate.atoms, lower, upper, color=line.get_color(), alpha=0.2, linewidth=0)
-    panel.set(xlabel="atoms, N", ylabel="W∞")
+    panel.set(xlabel="atoms, N", ylabel="W∞", yscale="log" if upper.any() else "linear")
     ticks = [size // 2 * 2 for size in rate.atoms]  # N + 1 stands in for N at a tie
     panel.set_xticks(ticks, map(str, ticks))
     panel.set_xticks([], minor=True)

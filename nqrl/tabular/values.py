@@ -64,9 +64,10 @@ def solve(backup: Backup, score: Score, rounds: int, start: Array | None = None)
         for _ in range(int(1.4 ** min(index, _GROWING_ROUNDS)) - 1):
             values = sweep(backup, score, values)
         following, slopes = _linearise(backup, score, values)
-        if np.abs(following - values).max() <= newton.tolerance(backup.mdp, values) / 4:
+        residual = newton.unsettled(backup, values[:, None], following[:, None])[:, 0]
+        if not residual.any():
             return following
-        values = values + newton.correction(slopes.dot, following - values, 1e-8)
+        values = values + newton.correction(slopes.dot, residual, 1e-8)
     return values
 
 

@@ -101,3 +101,9 @@ def test_the_rate_holds_on_two_states_and_fails_on_a_coin():
     assert "rate holds" in str(smooth)
     assert coin.slopes == pytest.approx((0, 0), abs=0.01)
     assert "rate fails on this MDP" in str(coin)
+
+
+def test_the_error_vanishes_only_where_it_does():
+    penalised = MDP([[*COIN[0], [(1, 0, -1e9, True)]]], 0.9)
+    assert measure_rate(Operator(penalised)).verdict == "fails"
+    assert "vanishes" in str(measure_rate(Operator(MDP([[[(1, 0, 1, False)]]], 0.9))))

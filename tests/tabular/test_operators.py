@@ -125,3 +125,12 @@ def test_a_solver_that_stops_short_says_so():
 def test_bad_choices(choices, cause):
     with pytest.raises(InputError, match=cause):
         Operator(random_mdp(100), **choices).solve()
+
+
+@pytest.mark.parametrize("choice", [{"policy": "optimal"}, {"operator": "one-step-optimal"}])
+@pytest.mark.parametrize("projection", ["atomic", "quantile"])
+def test_a_huge_penalty_on_one_action_does_not_blur_the_others(choice, projection):
+    mdp = MDP([[[(1, 0, 0.01, False)], [(1, 0, 0.02, False)], [(1, 0, -1e14, True)]]], 0.99)
+    solution = Operator(mdp, 3, projection=projection, **choice).solve()
+    assert solution.converged
+    assert solution.law.mean()[0] == pytest.approx([1.99, 2, -1e14], rel=1e-9)
