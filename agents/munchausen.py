@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 
+from pydantic import PositiveFloat
 from torch import Tensor
 
 from nqrl.agents import Agent, Batch, Lookahead, nq_dqn
@@ -10,7 +11,7 @@ from nqrl.nn import Law, Prediction
 
 @dataclass(frozen=True)
 class Options(nq_dqn.Options):
-    temperature: float = 0.03
+    temperature: PositiveFloat = 0.03
     alpha: float = 0.9  # the share of the log-policy that is added to the reward
 
 

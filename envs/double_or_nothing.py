@@ -1,6 +1,6 @@
 """A small game with a risky action, whose return distribution is known exactly.
 
-python train.py --agent nq_dqn --env envs/double_or_nothing.py --config configs/exact.yaml
+python train.py --agent nq_dqn --env envs/double_or_nothing.py --config configs/undiscounted.yaml
 """
 
 from typing import Any

@@ -48,6 +48,13 @@ class Interface:
         """An observation, or a batch of them, as leaves."""
         return tuple(leaf.pick(observation) for leaf in self.leaves)
 
+    def blank(self, rows: int) -> Arrays:
+        """A batch of valid observations."""
+        return tuple(
+            np.resize(np.array(leaf.starts or 0, leaf.dtype), (rows, *leaf.shape))
+            for leaf in self.leaves
+        )
+
 
 def batched(observations: Sequence[Arrays]) -> Arrays:
     """Single encoded observations as one batch."""

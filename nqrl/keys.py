@@ -40,6 +40,7 @@ def _rising(ends: tuple[float, ...]) -> tuple[float, ...]:
 Listed = BeforeValidator(_listed)
 Count = Annotated[int, Field(ge=1, le=10**12)]
 Interval = Annotated[tuple[float, ...], Listed, AfterValidator(_rising)]
+HuberWidth = Annotated[float, Field(ge=0, le=1e9, description="Huber width; 0 for none")]
 Probability = Annotated[float, Field(ge=0, le=1)]
 
 

@@ -28,6 +28,8 @@ def load_file(path: Path, export: str) -> ModuleType:
     spec = importlib.util.spec_from_file_location(f"nqrl_plugin_{digest(path)[:16]}", path)
     assert spec is not None and spec.loader is not None  # noqa: PT018 - true of any .py file
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    if (folder := str(path.resolve().parent)) not in sys.path:
+        sys.path.append(folder)  # so that it can import its neighbours, as a script can
     reporting(path, spec.loader.exec_module)(module)
     if not callable(getattr(module, export, None)):
         raise InputError(
@@ -48,6 +50,7 @@ def reporting(path: Path, function: Callable[..., Any]) -> Callable[..., Any]:
                 each.lineno for each in frames if Path(each.filename).resolve() == path.resolve()
             ]
             place = f"{path}, line {lines[-1]}" if lines else path  # a SyntaxError names its own
-            raise InputError(f"{place}: {describe(error)}") from error
+            cause = error if isinstance(error, InputError) else describe(error)
+            raise InputError(f"{place}: {cause}") from error
 
     return call

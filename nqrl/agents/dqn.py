@@ -2,17 +2,15 @@
 
 from dataclasses import dataclass
 from functools import partial
-from typing import Annotated
-
-from pydantic import Field
 
 from nqrl.agents import Agent, one_step_bellman
+from nqrl.keys import HuberWidth
 from nqrl.nn import QuantileHead, huber_loss
 
 
 @dataclass(frozen=True)
 class Options:
-    kappa: Annotated[float, Field(ge=0, description="Huber width; 0 for the squared loss")] = 1.0
+    kappa: HuberWidth = 1.0  # with none, the loss is squared
 
 
 def build(options: Options) -> Agent:

@@ -7,13 +7,14 @@ from typing import Annotated
 from pydantic import Field
 
 from nqrl.agents import Agent, full_bellman
+from nqrl.keys import HuberWidth
 from nqrl.nn import ImplicitHead, quantile_loss
 
 
 @dataclass(frozen=True)
 class Options:
     samples: Annotated[int, Field(ge=2, le=1024, description="levels drawn in training")] = 8
-    kappa: Annotated[float, Field(ge=0, description="Huber width; 0 for none")] = 1.0
+    kappa: HuberWidth = 1.0
 
 
 def build(options: Options) -> Agent:

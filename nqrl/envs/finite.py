@@ -3,14 +3,18 @@
 from contextlib import closing
 from typing import NamedTuple
 
+import gymnasium as gym
 import numpy as np
-from gymnasium import spaces
+from gymnasium import wrappers
 from scipy.sparse import csr_array
 from scipy.sparse.csgraph import dijkstra
 
 from nqrl.envs.names import EnvSource
+from nqrl.errors import InputError
 from nqrl.interface import Array
 from nqrl.tabular import MDP
+
+_NEUTRAL = (wrappers.TimeLimit, wrappers.OrderEnforcing, wrappers.PassiveEnvChecker)
 
 
 class Finite(NamedTuple):
@@ -28,14 +32,26 @@ class Finite(NamedTuple):
 
 
 def read_finite(source: EnvSource, gamma: float, clip_rewards: bool) -> Finite | None:
-    """As an agent learns it. It is None unless the observation is the state of a table `P`."""
+    """As an agent learns it, or None where there is no table `P`.
+
+    It raises where there is one that may not describe what the agent sees.
+    """
     with closing(source.make()) as env:
-        bare = env.unwrapped
-        plain = isinstance(env.observation_space, spaces.Discrete) and hasattr(bare, "P")
-        if not plain or env.observation_space != bare.observation_space:
+        if not hasattr(env.unwrapped, "P"):
             return None
+        layer = env
+        while isinstance(layer, _NEUTRAL):
+            layer = layer.env
+        if layer is not env.unwrapped:
+            raise InputError(f"the wrapper {type(layer).__name__} may change the MDP")
+        sides = (env.observation_space, env.action_space)
+        if not all(isinstance(side, gym.spaces.Discrete) and side.start == 0 for side in sides):
+            raise InputError("states and actions must be Discrete, and start at 0")
         mdp = MDP.from_env(env, gamma)
         allowed = np.ones_like(mdp.policy, bool)
-        if callable(mask := getattr(bare, "action_mask", None)):  # as Taxi has
-            allowed[:] = [mask(state) for state in range(mdp.states)]
+        if "action_mask" in env.reset(seed=0)[1]:
+            try:
+                allowed[:] = [env.get_wrapper_attr("action_mask")(x) for x in range(mdp.states)]
+            except (AttributeError, TypeError) as error:
+                raise InputError("masks need an `action_mask(state)`, as Taxi has") from error
     return Finite(mdp.with_rewards(mdp.reward.clip(-1, 1)) if clip_rewards else mdp, allowed)

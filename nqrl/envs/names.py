@@ -1,6 +1,7 @@
 """From what a user types after `--env` to an environment."""
 
 from collections.abc import Callable
+from contextlib import closing
 from dataclasses import dataclass, field, replace
 from functools import partial
 from importlib import import_module
@@ -145,13 +146,18 @@ def _from_ale(spec: gym.envs.registration.EnvSpec) -> EnvSource:
 
 def _from_file(path: Path) -> EnvSource:
     make_own = plugins.reporting(path, plugins.load_file(path, export="make_env").make_env)
+    if not isinstance(env := make_own(), gym.Env):
+        raise InputError(f"{path}: `make_env` must return a gymnasium.Env")
+    with closing(env):
+        limit = "_max_episode_steps"
+        own = env.get_wrapper_attr(limit) if env.has_wrapper_attr(limit) else None
 
-    def make() -> gym.Env[Any, Any]:
-        if not isinstance(env := make_own(), gym.Env):
-            raise InputError(f"{path}: `make_env` must return a gymnasium.Env")
-        return env
+    def make(max_steps: int) -> gym.Env[Any, Any]:
+        if own and max_steps > own:
+            raise InputError(f"{path} has its own time limit of {own:,} steps: raise it there")
+        return _limited(make_own, max_steps)
 
-    return EnvSource(str(path.resolve()), "general", partial(_limited, make))
+    return EnvSource(str(path.resolve()), "general", make, own or DEFAULT_MAX_STEPS)
 
 
 def _limited(make: Callable[[], gym.Env[Any, Any]], max_steps: int) -> gym.Env[Any, Any]:

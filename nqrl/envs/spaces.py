@@ -27,12 +27,19 @@ def read_interface(source: EnvSource) -> Interface:
                 f"{source.name} has a {kind} action space, and these agents need a discrete "
                 "one: choose an environment with Discrete actions"
             )
+        match env.reset(seed=0):
+            case (_, dict() as info):
+                mask = info.get("action_mask")
+            case _:
+                raise InputError(f"{source.name}: `reset` must return (observation, info)")
+        if mask is not None and np.shape(mask) != (actions.n,):
+            raise InputError(f"{source.name}: its action_mask must have {actions.n} entries")
         return Interface(
             leaves=tuple(leaves_of(env.observation_space)),
             actions=int(actions.n),
             first_action=int(actions.start),
             stack=STACK if source.family == "atari" else 1,
-            masked="action_mask" in env.reset(seed=0)[1],
+            masked=mask is not None,
         )
 
 

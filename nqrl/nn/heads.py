@@ -136,7 +136,11 @@ class CategoricalHead(Head):
 
 
 class ImplicitHead(_FixedLevels):
-    """Quantiles at any level: `samples` random ones in training, and 64 even ones in `eval`."""
+    """Quantiles at any level.
+
+    In training, the mean and one action's law come from `samples` random levels. Otherwise there
+    are 64 even ones: a risk rule needs the tails, and evaluation should be repeatable.
+    """
 
     frequencies: Tensor
 
@@ -149,8 +153,14 @@ class ImplicitHead(_FixedLevels):
         self.atoms = PerAction(features, actions, 1)
 
     def forward(self, features: Tensor, action: Tensor | None = None) -> Law:
+        return self._at_levels(features, action, self.training and action is not None)
+
+    def mean(self, features: Tensor) -> Tensor:
+        return self._at_levels(features, None, self.training).mean()
+
+    def _at_levels(self, features: Tensor, action: Tensor | None, sampled: bool) -> Law:
         levels = self.levels[None]  # [1 or batch, K]
-        if self.training:
+        if sampled:
             levels = self.stream.uniform((len(features), self.samples), features.device)
         embedding = self.embed(torch.cos(levels[..., None] * self.frequencies))
         atoms = self.atoms(self.hidden(features[:, None] * embedding))[..., 0].mT

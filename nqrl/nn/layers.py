@@ -10,7 +10,7 @@ from nqrl.nn.law import Law
 
 _NOISE = 0.5  # σ₀ of Fortunato et al., 2018
 _ADAPTATION = 1e-2  # the share of its statistics that a `Normalised` takes from each batch
-_LEAST_SCALE = 1e-4
+_FIRST_SCALE = 1e-4
 
 
 def of_action(values: Tensor, action: Tensor | None) -> Tensor:
@@ -45,16 +45,19 @@ class Normalised(PerAction):
     """Outputs in the targets' units, from weights that learn them standardised.
 
     This is PopArt (van Hasselt et al., 2016): as the statistics move, the weights change so
-    that no output does.
+    that no output does. The scale never falls here. Where returns are certain it would fall
+    toward 0, and the weights that make up for that would magnify every step of the backbone.
     """
 
     shift: Tensor
+    variance: Tensor
     scale: Tensor
 
     def __init__(self, features: int, actions: int, outputs: int) -> None:
         super().__init__(features, actions, outputs)
         self.register_buffer("shift", torch.tensor(0.0))
-        self.register_buffer("scale", torch.tensor(1.0))
+        self.register_buffer("variance", torch.tensor(0.0))
+        self.register_buffer("scale", torch.tensor(_FIRST_SCALE))
 
     def forward(self, features: Tensor, action: Tensor | None = None) -> Tensor:
         return torch.addcmul(self.shift, self.scale, super().forward(features, action))
@@ -64,9 +67,10 @@ class Normalised(PerAction):
         error = target.atoms - self.shift
         weighted = error * target.weights / len(error)
         move = _ADAPTATION * weighted.sum()
-        square = self.scale.square().lerp((weighted * error).sum(), _ADAPTATION)
-        scale = (square - move.square()).sqrt().clamp(min=_LEAST_SCALE)
-        ratio = self.scale / scale
+        self.variance.lerp_((weighted * error).sum(), _ADAPTATION).sub_(move.square())
+        scale = self.variance.sqrt().maximum(self.scale)
+        # The initial outputs are not worth keeping, and keeping them would zero the weights.
+        ratio = torch.where(self.scale > _FIRST_SCALE, self.scale / scale, 1)
         for parameter in self.parameters():
             parameter.mul_(ratio)
         (self.linear if self.shared is None else self.shared).bias.sub_(move / scale)

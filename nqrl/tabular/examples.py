@@ -32,7 +32,7 @@ def chain(states: int = 5, slip: float = 0.2, gamma: float = 0.9) -> MDP:
     return MDP.from_outcomes(x, action, probability, after, reward, gamma=gamma)
 
 
-def risky_cliff(width: int = 4, slip: float = 0.05, gamma: float = 0.95) -> MDP:
+def risky_cliff(width: int = 4, slip: float = 0.08, gamma: float = 0.95) -> MDP:
     """Two rows of cells. The walk goes from the bottom left to the bottom right, which pays 1.
 
     The bottom cells between them are a ledge: a step onto one falls with probability `slip`,

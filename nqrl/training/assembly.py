@@ -1,13 +1,14 @@
 """Applying the shared options to an agent's parts, or refusing those that cannot apply."""
 
 from dataclasses import replace
+from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from nqrl import seeds
+from nqrl import plugins, seeds
 from nqrl.agents import Agent
 from nqrl.agents.names import AgentSource
 from nqrl.agents.rules import find_rule
@@ -17,6 +18,8 @@ from nqrl.nn import Head, PerAction, Prediction
 from nqrl.nn.backbone import Backbone, OwnBackbone
 from nqrl.nn.layers import make_noisy
 from nqrl.nn.network import Network
+from nqrl.training.config import Config
+from nqrl.training.rehearsal import rehearse
 from nqrl.training.settings import Settings
 
 
@@ -26,11 +29,6 @@ def build_agent(source: AgentSource, options: Any, settings: Settings) -> Agent:
         raise InputError(f"{source.name}: `build` must return an nqrl.agents.Agent")
     if agent.backbone and settings.backbone != "auto":
         raise InputError(f"{source.name} brings its own backbone: leave --backbone out")
-    if settings.policy != "greedy" and not agent.exact:
-        raise InputError(
-            f"{source.name} states no `exact` operator, so its target may not follow a policy: "
-            "leave --policy out, or use atomic_td"
-        )
     if rule is Prediction.mean:
         return agent
     if agent.rule is not Prediction.mean:
@@ -50,7 +48,7 @@ def build_network(
         torch.default_generator.manual_seed(seeds.draw_seed(rng))
         backbone = _backbone(agent, interface, settings)
         with torch.no_grad():
-            features = backbone(_blank(interface))
+            features = backbone([torch.from_numpy(leaf) for leaf in interface.blank(1)])
         if features.ndim != 2:
             raise InputError(
                 f"a backbone must return [batch, features], not {list(features.shape)}"
@@ -64,6 +62,22 @@ def build_network(
         return Network(backbone, head, precision)
 
 
+def check_fit(config: Config, agent: Agent, network: Network, interface: Interface) -> None:
+    """Refuse an agent file whose parts are faulty, and a key that would have no effect."""
+    name, settings, follows = config.agent.name, config.settings, True
+    if plugins.is_file(name):
+        follows = plugins.reporting(Path(name), rehearse)(agent, network, interface)
+    for applies, idle, reason in (
+        (not follows, {"double_q", "policy"}, "the agent's target never calls `next_action`"),
+        (settings.policy != "greedy", {"double_q", "bonus"}, "a fixed policy picks the actions"),
+        (not settings.prioritized, {"priority_alpha", "priority_beta"}, "--prioritized is off"),
+        (agent.backbone, {"hidden", "layer_norm"}, "the agent brings its own backbone"),
+        (agent.optimizer, {"adam_eps"}, "the agent brings its own optimizer"),
+    ):
+        if applies and (clashes := idle & config.changed):
+            raise InputError(f"{min(clashes)} would have no effect, as {reason}: leave it out")
+
+
 def _backbone(agent: Agent, interface: Interface, settings: Settings) -> nn.Module:
     if agent.backbone:
         return OwnBackbone(agent.backbone(interface.leaves))
@@ -71,14 +85,6 @@ def _backbone(agent: Agent, interface: Interface, settings: Settings) -> nn.Modu
     if settings.noisy:
         make_noisy(backbone)
     return backbone
-
-
-def _blank(interface: Interface) -> list[Tensor]:
-    """A batch of one valid observation."""
-    return [
-        torch.from_numpy(np.resize(np.array(leaf.starts or 0, leaf.dtype), (1, *leaf.shape)))
-        for leaf in interface.leaves
-    ]
 
 
 @torch.no_grad()

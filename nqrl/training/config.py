@@ -6,7 +6,7 @@ from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
-from nqrl import keys
+from nqrl import keys, plugins
 from nqrl.agents.names import BUILT_IN, AgentSource, find_agent
 from nqrl.envs.finite import read_finite
 from nqrl.envs.names import EnvSource, find_env
@@ -30,6 +30,7 @@ class Config:
     options: Any  # the agent's own keys
     env: EnvSource
     settings: Settings
+    changed: frozenset[str]  # the keys that the user moved from their recipe
 
     def as_dict(self) -> dict[str, Any]:
         """Every key, as a config file that gives the same run."""
@@ -68,10 +69,14 @@ def resolve(overrides: dict[str, Any], file: Path | None = None) -> Config:
     except InputError as error:
         raise InputError(f"{file}: {error}") from error
     chosen |= checked(overrides)
+    recipe = vars(keys.fill(Settings, values))
+    typed = overrides if "format" in from_file else chosen  # a run's own config has every key
+    changed = frozenset(key for key in recipe.keys() & typed if chosen[key] != recipe[key])
     values |= _implied(keys.fill(Settings, values | chosen), agent, env) | chosen
     settings = keys.fill(Settings, values)
     _refuse_tiny_replay(settings)
-    return Config(agent, keys.fill(agent.options, values), env.under(values), settings)
+    options = plugins.reporting(Path(agent.name), keys.fill)(agent.options, values)
+    return Config(agent, options, env.under(values), settings, changed)
 
 
 def read_config(path: Path) -> dict[str, Any]:
@@ -89,7 +94,8 @@ def _recipe(name: str, agent: AgentSource, env: EnvSource) -> dict[str, Any]:
     """A recipe's shared keys, with what its sections set for Atari and for this agent."""
     values = read_mapping(_RECIPES / f"{name}.yaml")
     atari, agents = values.pop("atari", {}), values.pop("agents", {})
-    return values | (atari if env.family == "atari" else {}) | agents.get(agent.name, {})
+    own = {key: x for key, x in agents.get(agent.base, {}).items() if not agent.redefines(key)}
+    return values | (atari if env.family == "atari" else {}) | own
 
 
 def _preset(name: str, env: EnvSource) -> str:
@@ -116,10 +122,11 @@ def _implied(settings: Settings, agent: AgentSource, env: EnvSource) -> dict[str
         values["target_every"] = settings.update_every
     if settings.policy != "greedy":  # longer targets would include the exploring actions
         values["n_step"] = 1
-    if agent.name == "c51":
+    if agent.base == "c51" and not agent.redefines("support"):
         with suppress(InputError):  # the recipe's grid stays where the returns cannot be found
             if finite := read_finite(env, settings.gamma, settings.clip_rewards):
-                grid = Operator(finite.mdp, 2, projection="categorical", policy="uniform").grid
+                policy = "optimal" if settings.policy == "greedy" else "uniform"
+                grid = Operator(finite.mdp, 2, projection="categorical", policy=policy).grid
                 values["support"] = tuple(round(end, 9) for end in grid.tolist())
     return values
 

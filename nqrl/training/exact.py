@@ -6,6 +6,7 @@ from torch import Tensor
 
 from nqrl.agents import Agent
 from nqrl.envs.finite import Finite
+from nqrl.errors import InputError, describe
 from nqrl.interface import Array
 from nqrl.measures import Distribution
 from nqrl.nn import Head, Law, Prediction, of_action
@@ -66,11 +67,14 @@ class _Table(Head):
 
     def forward(self, features: Tensor, action: Tensor | None = None) -> Law:
         atoms, weights = (of_action(part, action) for part in self._parts)
-        return Law(atoms, weights)
+        return Law(atoms, weights, weights.cumsum(-1) - weights / 2)
 
 
 def _improved(agent: Agent, law: Distribution, played: Array, allowed: Array) -> Array:
     """The rule's action in each state. The one played wins a tie."""
-    scores = agent.rule(Prediction(_Table(law), torch.zeros(len(played), 0))).clone()
+    try:
+        scores = agent.rule(Prediction(_Table(law), torch.zeros(len(played), 0))).clone()
+    except Exception as error:  # a user's rule may read more of its head than the law
+        raise InputError(f"the agent's rule fails on exact laws, with {describe(error)}") from error
     scores[np.arange(len(played)), played] += 1e-9 * np.abs(law.atoms).max()
     return best_action(scores, torch.from_numpy(allowed)).numpy()

@@ -35,6 +35,8 @@ def epsilon_greedy(
     if not explore.all():
         scores[~explore] = score(_on(device, view.observation)).cpu().numpy()[~explore]
     mask = None if view.mask.all() else torch.from_numpy(view.mask)
+    if mask is not None and not view.mask.any(1).all():
+        raise InputError("an action_mask allows no action: end the episode in that state")
     return best_action(torch.from_numpy(scores), mask).numpy()
 
 
@@ -105,11 +107,16 @@ class Policy:
             leaves = self.interface.encode(observation)
         except (LookupError, TypeError, ValueError) as error:
             raise InputError(f"this is no observation of the run's environment: {error}") from error
-        if [leaf.shape for leaf in leaves] == shapes:
-            return tuple(leaf[None] for leaf in leaves), True
-        if [leaf.shape[1:] for leaf in leaves] == shapes:
-            return leaves, False
-        raise InputError(
-            f"the observation has shape {', '.join(str(leaf.shape) for leaf in leaves)}, not "
-            f"{', '.join(map(str, shapes))} or a batch of that: take it from nqrl.make_env"
-        )
+        if single := [leaf.shape for leaf in leaves] == shapes:
+            leaves = tuple(leaf[None] for leaf in leaves)
+        elif [leaf.shape[1:] for leaf in leaves] != shapes:
+            raise InputError(
+                f"the observation has shape {', '.join(str(leaf.shape) for leaf in leaves)}, not "
+                f"{', '.join(map(str, shapes))} or a batch of that: take it from nqrl.make_env"
+            )
+        for leaf, values in zip(self.interface.leaves, leaves, strict=True):
+            if leaf.kind == "category":
+                index = values.reshape(len(values), -1) - leaf.starts
+                if ((index < 0) | (index >= leaf.sizes)).any():
+                    raise InputError("the observation is outside the environment's Discrete space")
+        return leaves, single

@@ -2,8 +2,11 @@
 
 import os
 import warnings
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Annotated, Any
+
+from pydantic import Field
 
 from nqrl import keys, plugins, seeds
 from nqrl.agents.names import find_agent
@@ -18,6 +21,13 @@ from nqrl.training.policy import Policy
 from nqrl.training.progress import ProgressBar
 from nqrl.training.run import Run
 from nqrl.training.settings import Settings
+
+
+@dataclass(frozen=True)
+class _Games:
+    episodes: Annotated[int, Field(ge=1, le=100_000)]
+    seed: Annotated[int, Field(ge=0)]
+    epsilon: keys.Probability
 
 
 def load(
@@ -67,22 +77,23 @@ def evaluate(
     policy = load(run, checkpoint, device=device, risk=risk, agent=agent)
     folder = Run(Path(run))
     stored = read_config(folder.config_file)
-    given = {"eval_episodes": episodes, "seed": seed, "eval_epsilon": epsilon}
-    settings = _stored(Settings, stored | {k: v for k, v in given.items() if v is not None})
+    settings = _stored(Settings, stored)
+    epsilon = settings.eval_epsilon if epsilon is None else epsilon
+    games = _stored(_Games, {"episodes": episodes, "seed": seed, "epsilon": epsilon})
     source = find_env(_trusted(folder, "env", stored, env))
     protocol = vars(_stored(type(source.protocol), stored)) if source.protocol else {}
     source = source.under(vars(settings) | protocol)
     if read_interface(source) != policy.interface:
         raise InputError(f"{source.name} has other spaces than {folder} was trained on")
 
-    count, rng = settings.eval_episodes, seeds.stream(settings.seed, "evaluation")
+    count, rng = games.episodes, seeds.stream(games.seed, "evaluation")
     with torch_threads(settings.threads), ProgressBar(count, "episodes", progress) as bar:
 
         def show(ended: int) -> None:
             if bar.due() or ended == count:
                 bar.show(ended)
 
-        return play(policy, source, count, settings.eval_epsilon, rng, show)
+        return play(policy, source, count, games.epsilon, rng, show)
 
 
 def _stored(group: type[keys.Group], stored: dict[str, Any]) -> keys.Group:

@@ -17,7 +17,7 @@ from nqrl.nn import risk
 from nqrl.nn.network import Network
 from nqrl.replay.buffer import Replay
 from nqrl.training import hardware
-from nqrl.training.assembly import build_agent, build_network
+from nqrl.training.assembly import build_agent, build_network, check_fit
 from nqrl.training.config import Config
 from nqrl.training.fixed_policy import FixedPolicy
 from nqrl.training.learner import Learner
@@ -68,6 +68,7 @@ class Trainer:
             double_q=settings.double_q,
             evaluated=fixed.scores if fixed else None,
         )
+        check_fit(config, self.agent, self.learner.online, interface)
         self.schedule = keys.fill(Schedule, vars(settings))
         self.games = Vector(config.env.make, interface, settings.num_envs, settings.seed)
 

@@ -50,7 +50,7 @@ def test_case_6_output_k_learns_level_k_of_a_skewed_law(agent):
 
 
 def test_the_example_environment_gets_its_exact_law():
-    env, config = ROOT / "envs/double_or_nothing.py", ROOT / "configs/exact.yaml"
+    env, config = ROOT / "envs/double_or_nothing.py", ROOT / "configs/undiscounted.yaml"
     run = nqrl.train("nq_dqn", env, config=config, quantiles=4, steps=6000, eval_every=0)
     cash_in, bet = nqrl.load(run).distribution(0).atoms
     assert cash_in == pytest.approx(1, abs=0.1)

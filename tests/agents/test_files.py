@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 import nqrl
+from nqrl.training.config import resolve
 from tests.helpers import (
     EXAMPLE_AGENTS,
     ROOT,
@@ -20,6 +21,12 @@ from tests.helpers import (
 
 MUNCHAUSEN = str(ROOT / "agents/munchausen.py")
 OPTIONS = "import dataclasses\n@dataclasses.dataclass\nclass Options:\n"
+VARIANT = """from dataclasses import replace
+from nqrl.agents import nq_dqn
+from nqrl.nn import *
+Options = nq_dqn.Options
+def build(options):
+    return replace(nq_dqn.build(options), """
 QUICK = {"steps": 3200, "updates": 3, "target_every": 16, "lr": 0.01, "n_step": 1}
 
 
@@ -38,7 +45,8 @@ def test_implicit_quantiles_learn_a_uniform_laws_quantile_function():
     env = register(Loop, reward=lambda rng: rng.random(), terminates=True)
     trainer = trainer_for(env, "iqn", **QUICK, kappa=0, batch_size=64, replay_size=4000)
     advance(trainer, 3200)
-    law = trainer.learner.online(trainer.replay.spread(50).observation).law()
+    batch = trainer.replay.spread(50)
+    law = trainer.learner.online(batch.observation).law(batch.action)
     assert (law.atoms - law.levels).abs().mean() < 0.04
 
 
@@ -67,6 +75,13 @@ def test_a_changed_file_gets_a_warning():
         ("x = 1\n", "no function `build`"),
         ("def build(options): ...\n", "no dataclass `Options`"),
         (f"{OPTIONS}    x: int\ndef build(options): ...\n", "'x' has no default"),
+        (f"{OPTIONS}    N: int = 1\ndef build(options): ...\n", "'N' has capitals"),
+        (f"{OPTIONS}    x: float = None\ndef build(options): ...\n", "x cannot be None"),
+        (f"{OPTIONS}    x: object = print\ndef build(options): ...\n", "'x' cannot be stored"),
+        (f"{VARIANT}loss=lambda p, a, t: p.mean())", "must return a Fit"),
+        (f"{VARIANT}loss=lambda p, a, t: Fit(p.mean(), a))", r"a \[3\] tensor, not \[3, 2\]"),
+        (f"{VARIANT}loss=atomic_loss)", "needs a head whose law has boundaries"),
+        (f"{VARIANT}target=lambda batch, ahead: batch.done)", "line 6: AttributeError"),
         (f"{OPTIONS}    pass\ndef build(options): ...\n", "must return an nqrl.agents.Agent"),
         (f"{OPTIONS}    pass\ndef build(options): options.y\n", "mine.py, line 5: AttributeError"),
     ],
@@ -105,7 +120,10 @@ def build(options):
 
 def test_a_file_brings_its_backbone_optimizer_exploration_and_logged_values():
     Path("mine.py").write_text(EVERYTHING)
-    reports, keys = [], TINY | {"warmup": 0, "epsilon_start": 0, "epsilon_final": 0}
+    reports, keys = (
+        [],
+        TINY | {"hidden": [128, 128], "warmup": 0, "epsilon_start": 0, "epsilon_final": 0},
+    )
     run = nqrl.train("mine.py", "CartPole-v1", callbacks=[reports.append], **keys)
     first, last = reports[0].policy.network, nqrl.load(run, agent="mine.py").network
     assert reports[-1].values["train/action"] == 1
@@ -113,3 +131,16 @@ def test_a_file_brings_its_backbone_optimizer_exploration_and_logged_values():
     assert last.backbone.module[1].num_batches_tracked == reports[-1].values["train/n_updates"]
     with pytest.raises(nqrl.InputError, match="brings its own backbone"):
         nqrl.train("mine.py", "CartPole-v1", backbone="impala")
+
+
+def test_a_file_gets_the_recipes_of_the_agent_that_it_extends_unless_it_has_its_own_default():
+    Path("mine.py").write_text(Path(MUNCHAUSEN).read_text().replace("alpha:", "kappa:"))
+    options = resolve({"agent": "mine.py", "env": "Pong", "preset": "paper"}).options
+    assert (options.quantiles, options.kappa) == (200, 0.9)
+
+
+def test_an_environment_file_keeps_its_own_time_limit():
+    Path("mine.py").write_text("import gymnasium as g\nmake_env = lambda: g.make('MountainCar-v0')")
+    assert resolve({"agent": "dqn", "env": "mine.py"}).env.max_steps == 200
+    with pytest.raises(nqrl.InputError, match="its own time limit of 200"):
+        nqrl.train("dqn", "mine.py", max_episode_steps=300)

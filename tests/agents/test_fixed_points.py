@@ -55,24 +55,25 @@ def test_an_agent_reaches_its_own_fixed_point(agent, env):
             assert w_inf(law, env, *other) > TOLERANCE
 
 
+ATOMIC = atomic_td.build(atomic_td.Options(4))
+
+
 @pytest.mark.parametrize(
-    ("agent", "swap"),
+    ("agent", "swap", "becomes"),
     [
-        ("nq_dqn", {"target": one_step_bellman}),
-        ("atomic_q", {"target": full_bellman}),
-        ("atomic_td", {"loss": nq_dqn.build(nq_dqn.Options(kappa=0)).loss}),
-        (
-            "one_step_dqn",
-            vars(atomic_td.build(atomic_td.Options(4))) | {"target": one_step_bellman},
-        ),
+        ("nq_dqn", {"target": one_step_bellman}, "one_step_dqn"),
+        ("atomic_q", {"target": full_bellman}, "atomic_td"),
+        ("atomic_td", {"loss": nq_dqn.build(nq_dqn.Options(kappa=0)).loss}, "qr_dqn"),
+        ("one_step_dqn", {"head": ATOMIC.head, "loss": ATOMIC.loss}, "atomic_q"),
     ],
     ids=["1-step for full", "full for 1-step", "W1 for W2", "W2 for W1"],
 )
-def test_a_swapped_part_fails_that_test(agent, swap, monkeypatch):
+def test_a_swapped_part_fails_that_test(agent, swap, becomes, monkeypatch):
     module, build = names.BUILT_IN[agent], names.BUILT_IN[agent].build
     monkeypatch.setattr(module, "build", lambda options: replace(build(options), **swap))
-    law, _ = learn(agent, SKEWED, steps=24_000, **four_atoms(agent))
+    law, _ = learn(agent, SKEWED, **four_atoms(agent))
     assert w_inf(law, SKEWED, *OPERATORS[agent]) > TOLERANCE
+    assert w_inf(law, SKEWED, *OPERATORS[becomes]) < TOLERANCE
 
 
 @pytest.mark.parametrize("env", MDPS, ids=["two-state", "skewed"])
@@ -100,12 +101,20 @@ def test_atomic_agents_need_no_scaling_and_answer_in_the_environments_units(unit
     assert law.atoms.ravel() / unit == pytest.approx(np.arange(1, 16, 2) / 8, abs=TOLERANCE)
 
 
+@pytest.mark.parametrize("reward", [0, 1])
+def test_atomic_agents_stay_put_where_the_return_is_certain(reward):
+    Path("sure.yaml").write_text(f"gamma: 0.5\ntransitions: [[[[1, 0, {reward}, true]]]]")
+    keys = {"steps": 640, "warmup": 160, "updates": 150, "batch_size": 8, "lr_schedule": "constant"}
+    law, _ = learn("atomic_q", "sure.yaml", **keys)
+    assert law.atoms == pytest.approx(np.full((1, 1, 8), reward), abs=TOLERANCE)
+
+
 def test_cvar_takes_the_safe_path_and_the_mean_the_short_one():
     def played(run, **choice):
         result = nqrl.evaluate(run, episodes=400, **choice)
         return max(result.lengths), Distribution(result.returns)
 
-    keys = QUICK | {"hidden": [64], "progress": False}
+    keys = {"steps": 50_000, "eval_every": 0, "progress": False, "device": "cpu"}
     bold, wary = (nqrl.train("nq_dqn", "risky-cliff", risk=r, **keys) for r in ("mean", "cvar:.25"))
     (short, gamble), (long, certain) = played(bold), played(wary)
     assert (short, long) == (3, 5)

@@ -1,5 +1,6 @@
 """The options of the shared parts: each does its job, for every agent or with a refusal."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -74,6 +75,14 @@ def test_the_gradient_is_clipped():
     assert (flat(learner.online) - before).norm().item() == pytest.approx(0.01, rel=1e-3)
 
 
+def test_each_rows_loss_is_weighted():
+    trainer = trainer_for("CartPole-v1", warmup=10**6)
+    advance(trainer, 96)
+    batch = replace(trainer.replay.sample(2), weight=torch.tensor([0.2, 1.0]))
+    logs, _, each = trainer.learner.update(batch, 1)  # a row's priority is its quantile loss
+    assert logs["loss"].item() == pytest.approx((0.2 * each[0] + each[1]).item() / 2)
+
+
 class TwoActions(Loop):
     action_space = spaces.Discrete(2)
 
@@ -112,7 +121,10 @@ def test_noisy_layers_explore_in_training_alone():
         ("c51", {"support": "10 -10"}, "a low end and then a higher one"),
         ("atomic_td", {"policy": "uniforn"}, "did you mean 'uniform'"),
         ("atomic_td", {"policy": "."}, "is not a run"),
-        (EXAMPLE_AGENTS[0], {"policy": "uniform"}, "leave --policy out"),
+        (EXAMPLE_AGENTS[0], {"policy": "uniform"}, "policy would have no effect"),
+        (EXAMPLE_AGENTS[0], {"double_q": True}, "double_q would have no effect"),
+        ("nq_dqn", {"policy": "uniform", "bonus": 50}, "bonus would have no effect"),
+        ("nq_dqn", {"priority_alpha": 1}, "--prioritized is off"),
         ("nq_dqn", {"callbacks": print}, "a list of functions"),
     ],
 )
@@ -141,8 +153,15 @@ def test_a_callback_logs_and_stops():
 
 @pytest.mark.parametrize(
     ("env", "keys", "logged"),
-    [("Taxi-v4", {}, True), ("chain", {"gamma": 1}, False), ("CartPole-v1", {}, False)],
+    [
+        ("Taxi-v4", {}, True),
+        ("chain", {"gamma": 1}, False),
+        ("CartPole-v1", {}, False),
+        ("wrapped.py", {}, False),
+    ],
 )
 def test_the_exact_distance_is_logged_where_there_is_a_fixed_point(env, keys, logged):
+    wrapped = "gym.wrappers.TransformReward(gym.make('FrozenLake-v1'), abs)"
+    Path("wrapped.py").write_text(f"import gymnasium as gym\nmake_env = lambda: {wrapped}")
     run = nqrl.train("atomic_q", env, **TINY | keys)
     assert ("exact/w1" in EventAccumulator(str(run)).Reload().Tags()["scalars"]) == logged

@@ -24,5 +24,4 @@ log_every: 2_000
 agents:
   nq_dqn: {quantiles: 64}
   qr_dqn: {quantiles: 64}
-  one_step_dqn: {quantiles: 64}
   c51: {support: [-10, 10]}

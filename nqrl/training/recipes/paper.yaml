@@ -27,6 +27,5 @@ checkpoint_every: 250_000
 agents:
   nq_dqn: {quantiles: 200, kappa: 1}
   qr_dqn: {quantiles: 200, kappa: 1}
-  one_step_dqn: {quantiles: 200, kappa: 1}
   c51: {lr: 2.5e-4} # as in its own paper
   iqn: {samples: 64}

@@ -11,6 +11,5 @@ eval_every: 10_000
 agents: # Huber smoothing biases what is learned
   nq_dqn: {kappa: 0}
   qr_dqn: {kappa: 0}
-  one_step_dqn: {kappa: 0}
   iqn: {kappa: 0}
   dqn: {kappa: 0}
