@@ -120,7 +120,7 @@ def test_cvar_takes_the_safe_path_and_the_mean_the_short_one():
     assert (short, long) == (3, 5)
     assert gamble.mean() > certain.mean() == pytest.approx(0.2)
     assert gamble.cvar(0.25) < certain.cvar(0.25) - 0.1
-    assert played(wary, risk="mean")[0] == 3
+    assert played(bold, risk="cvar:0.25")[0] == 5
 
 
 @pytest.mark.parametrize("policy", ["uniform", "run"])
@@ -138,6 +138,6 @@ def test_atomic_td_evaluates_a_given_policy(policy):
 
 def test_under_a_risk_rule_the_exact_answer_follows_that_rule():
     law, logged = learn("atomic_td", "risky-cliff", steps=64, risk="cvar:0.25")
-    safe = Operator(risky_cliff(), 8, policy=[0, 1, 1, 0, 1, 1, 1, 2]).solve().law
+    safe = Operator(risky_cliff(), 8, policy=[0, 0, 1, 0, 1, 1, 1, 2]).solve().law
     reachable = [0, 1, 2, 4, 5, 6, 7]
     assert logged["exact/w1"] == pytest.approx(wasserstein(law, safe)[reachable].max())
