@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from nqrl.errors import InputError
 from nqrl.interface import Leaf
+from nqrl.nn.dense import Dense
 
 # Each convolution as (filters, kernel, stride).
 _NATURE = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
@@ -31,7 +32,7 @@ class Backbone(nn.Module):
         self.dense = nn.Sequential()
         features = sum(encoder.features for encoder in encoders)
         for width in hidden:
-            self.dense.append(nn.Linear(features, width))
+            self.dense.append(Dense(features, width))
             if layer_norm:
                 self.dense.append(nn.LayerNorm(width))
             self.dense.append(nn.ReLU(inplace=True))
@@ -101,8 +102,21 @@ class _Image(nn.Module):
 
     def forward(self, x: Tensor, dtype: torch.dtype) -> Tensor:
         x = x.permute(0, 3, 1, 2) if self.leaf.channels_last else x.view(-1, *self.shape)
+        if x.is_cpu and x.dtype == torch.uint8 and self.shape[0] == 4 and x.is_contiguous():
+            x = _interleaved(x)
         x = x.to(dtype, memory_format=torch.channels_last, copy=True).mul_(self.leaf.scale)
         return self.convolutions(x).permute(0, 2, 3, 1).flatten(1)  # in memory order: no copy
+
+
+def _interleaved(frames: Tensor) -> Tensor:
+    """[batch, 4, height, width] bytes, laid out channels-last.
+
+    On a CPU torch transposes a byte at a time. Packing each pixel into an int32 is vectorised.
+    """
+    packed = frames[:, 0].int()
+    for index in (1, 2, 3):
+        packed.add_(frames[:, index].int(), alpha=256**index)
+    return packed.unsqueeze(-1).view(torch.uint8).permute(0, 3, 1, 2)
 
 
 class _Vector(nn.Module):

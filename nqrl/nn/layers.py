@@ -6,6 +6,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from nqrl.nn.dense import Dense
 from nqrl.nn.law import Law
 
 _NOISE = 0.5  # σ₀ of Fortunato et al., 2018
@@ -26,7 +27,7 @@ class PerAction(nn.Module):
     def __init__(self, features: int, actions: int, outputs: int) -> None:
         super().__init__()
         self.shape = (features, actions, outputs)
-        self.linear = nn.Linear(features, actions * outputs)
+        self.linear = Dense(features, actions * outputs)
         self.shared: nn.Linear | None = None
 
     def duel(self) -> None:

@@ -93,10 +93,11 @@ class Replay:
         return replace(batch, weight=torch.from_numpy(weights).to(self._device, non_blocking=True))
 
     def prioritize(self, index: Tensor, priority: Tensor) -> None:
-        """Set the priorities of rows sampled since the last `add`. It waits for a GPU."""
+        """Set the priorities of those rows that are still there. It waits for a GPU."""
         if self._priorities:
-            slots = index.cpu().numpy() % self._rows.capacity
-            self._priorities.update(slots, priority.cpu().numpy())
+            serials, values = index.cpu().numpy(), priority.cpu().numpy()
+            live = serials >= self._oldest
+            self._priorities.update(serials[live] % self._rows.capacity, values[live])
 
     def spread(self, size: int) -> Batch:
         """Rows at even distances, oldest first. It leaves the random stream alone."""

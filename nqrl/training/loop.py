@@ -60,7 +60,7 @@ def train_config(
     with torch_threads(config.settings.threads):
         trainer = Trainer(config)
         exact, notes = _exact_answer(config, trainer)
-        with closing(trainer.games), held_interrupts() as interrupted:
+        with closing(trainer), held_interrupts() as interrupted:
             run = create_run(out, config, trainer.interface, trainer.device, trainer.precision)
             bar = ProgressBar(config.settings.steps, "steps", progress)
             for line in (*_summary(config, trainer, run), *notes):

@@ -25,6 +25,9 @@ class Settings:
 
     device: Annotated[Literal["auto", "cpu", "cuda"], doc("auto, cpu or cuda")] = "auto"
     threads: Annotated[int, Field(ge=1, le=256), doc("torch's CPU threads")] = 1
+    lag: Annotated[
+        int, Field(ge=0, le=1), doc("1 acts and builds targets a round ahead, in a second thread")
+    ] = 0
     precision: Annotated[
         Literal["auto", "float32", "bfloat16"],
         doc("of the backbone; auto is bfloat16 for large images where the hardware has it"),

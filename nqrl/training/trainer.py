@@ -1,6 +1,7 @@
 """The state of a run, and the round that advances it."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
 from dataclasses import asdict
 from typing import Any, NamedTuple
@@ -20,9 +21,10 @@ from nqrl.training import hardware
 from nqrl.training.assembly import build_agent, build_network, check_fit
 from nqrl.training.config import Config
 from nqrl.training.fixed_policy import FixedPolicy
-from nqrl.training.learner import Learner
+from nqrl.training.learner import Learner, Update
 from nqrl.training.policy import Policy, epsilon_greedy
 from nqrl.training.schedule import Schedule
+from nqrl.training.teacher import Lesson, Teacher
 
 
 class Round(NamedTuple):
@@ -31,7 +33,12 @@ class Round(NamedTuple):
 
 
 class Trainer:
-    """It does no I/O. Between rounds, `state_dict` holds all that the next round depends on."""
+    """It does no I/O. Between rounds, `state_dict` holds all that the next round depends on.
+
+    A round plays, builds lessons, and learns from them. At a lag of 1 it learns the lessons of
+    the round before, while a second thread plays and builds with a copy of the weights. The two
+    share nothing until both are done, so their timing cannot change the result.
+    """
 
     def __init__(self, config: Config) -> None:
         self.settings = settings = config.settings
@@ -57,43 +64,51 @@ class Trainer:
             if settings.policy == "greedy"
             else FixedPolicy(settings.policy, interface, device, self._exploration)
         )
+        online = self._network("online")
+        check_fit(config, self.agent, online, interface)
         self.learner = Learner(
             self.agent,
-            self._network("online"),
-            self._network("frozen"),
+            online,
             lr=settings.lr,
             adam_eps=settings.adam_eps,
             max_grad_norm=settings.max_grad_norm,
+        )
+        self._acting = self._network("acting") if settings.lag else online
+        self._publish()
+        self.teacher = Teacher(
+            self.agent,
+            self._acting,
+            self._network("frozen"),
             polyak=settings.polyak,
             double_q=settings.double_q,
             evaluated=fixed.scores if fixed else None,
         )
-        check_fit(config, self.agent, self.learner.online, interface)
+        self._waiting: list[Lesson] = []
+        self._second_thread = ThreadPoolExecutor(1)  # starts with its first job
         self.schedule = keys.fill(Schedule, vars(settings))
         self.games = Vector(config.env.make, interface, settings.num_envs, settings.seed)
 
     def round(self) -> Round:
-        """Take one step in every game, then make the updates that have fallen due."""
-        epsilon = self.schedule.epsilon(self.step + np.arange(self.settings.num_envs))
-        view, rng = self.games.view, self._exploration
-        action = epsilon_greedy(self._acting_scores, self.device, view, epsilon, rng)
-        step, episodes = self.games.step(action)
-        if self.settings.clip_rewards:
-            step = step._replace(reward=step.reward.clip(-1, 1))
-        self.replay.add(step)
-        self.step += len(action)
-
-        made, schedule = [], self.schedule
-        due = schedule.updates_due(self.step) if len(self.replay) else 0
-        for update in range(self.learner.updates, due):
-            if schedule.copies_before(update):
-                self.learner.refresh_target()
-            batch = self.replay.sample(self.settings.batch_size, schedule.beta(update))
-            made.append(self.learner.update(batch.to(self.device), schedule.lr_share(update)))
+        """Take one step in every game, and make the updates that have fallen due."""
+        if self.settings.lag:
+            ahead = self._second_thread.submit(
+                self._ahead, self.learner.updates + len(self._waiting)
+            )
+            made = [self._learn(lesson) for lesson in self._waiting]
+            episodes, self._waiting = ahead.result()
+        else:
+            episodes = self._play()
+            made = [self._learn(lesson) for lesson in self._lessons(self.learner.updates)]
+        if made:
+            self._publish()
         if made and self.settings.prioritized:  # once a round, as acting waits for a GPU anyway
-            _, indices, priorities = zip(*made, strict=True)
-            self.replay.prioritize(torch.cat(indices), torch.cat(priorities))
+            _, rows, priorities = zip(*made, strict=True)
+            self.replay.prioritize(torch.cat(rows), torch.cat(priorities))
         return Round(episodes, [each.logs for each in made])
+
+    def close(self) -> None:
+        self._second_thread.shutdown()
+        self.games.close()
 
     def snapshot(self) -> Policy:
         """A copy of the policy. Using it cannot disturb training, even with a random head."""
@@ -109,6 +124,9 @@ class Trainer:
             "games": self.games.state_dict(),
             "replay": self.replay.state_dict(),
             "learner": self.learner.state_dict(),
+            "teacher": self.teacher.state_dict(),
+            "acting": self._acting.state_dict(),
+            "waiting": [lesson.as_data() for lesson in self._waiting],
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
@@ -118,6 +136,39 @@ class Trainer:
         self.games.load_state_dict(state["games"])
         self.replay.load_state_dict(state["replay"])
         self.learner.load_state_dict(state["learner"])
+        self.teacher.load_state_dict(state["teacher"])
+        self._acting.load_state_dict(state["acting"])
+        self._waiting = [Lesson.from_data(data) for data in state["waiting"]]
+
+    def _play(self) -> list[Episode]:
+        epsilon = self.schedule.epsilon(self.step + np.arange(self.settings.num_envs))
+        view, rng = self.games.view, self._exploration
+        action = epsilon_greedy(self._acting_scores, self.device, view, epsilon, rng)
+        step, episodes = self.games.step(action)
+        if self.settings.clip_rewards:
+            step = step._replace(reward=step.reward.clip(-1, 1))
+        self.replay.add(step)
+        self.step += len(action)
+        return episodes
+
+    def _lessons(self, first: int) -> Iterator[Lesson]:
+        """For the updates that are due, from this index on. Each is built when it is asked for."""
+        schedule = self.schedule
+        for update in range(first, schedule.updates_due(self.step) if len(self.replay) else 0):
+            if schedule.copies_before(update):
+                self.teacher.refresh()
+            batch = self.replay.sample(self.settings.batch_size, schedule.beta(update))
+            yield self.teacher.lesson(batch.to(self.device))
+
+    def _ahead(self, first: int) -> tuple[list[Episode], list[Lesson]]:
+        return self._play(), list(self._lessons(first))
+
+    def _learn(self, lesson: Lesson) -> Update:
+        return self.learner.update(lesson, self.schedule.lr_share(self.learner.updates))
+
+    def _publish(self) -> None:
+        if self.settings.lag:
+            self._acting.move_toward(self.learner.online, 1)
 
     def _network(self, role: str) -> Network:
         rng = seeds.stream(self.settings.seed, role)
@@ -127,7 +178,7 @@ class Trainer:
     def _acting_scores(self, observation: Sequence[Tensor]) -> Tensor:
         if self.fixed_policy:
             return self.fixed_policy.scores(observation)
-        prediction = self.learner.online(observation)
+        prediction = self._acting(observation)
         if self.agent.explore:
             scores = self.agent.explore(prediction, self.step, self._exploration)
         else:

@@ -3,6 +3,7 @@ import torch
 from torch import nn
 
 from nqrl.nn import Law, PerAction
+from nqrl.nn.dense import Dense
 from nqrl.nn.layers import NoisyLinear, Normalised, make_noisy
 
 
@@ -43,3 +44,16 @@ def test_a_noisy_layer_equals_one_with_factorised_noise_on_its_weights():
     torch.testing.assert_close(layer(x), expected)
     assert not torch.allclose(layer(x), expected)
     torch.testing.assert_close(layer.eval()(x), plain(x))
+
+
+@pytest.mark.parametrize("rows", [8, 64])
+def test_a_dense_layer_and_its_gradients_equal_torchs(rows):
+    torch.manual_seed(0)
+    layer, x = Dense(1000, 300), torch.randn(rows, 1000, requires_grad=True)
+    pull, results = torch.randn(300, rows).T, []
+    for forward in (Dense.forward, nn.Linear.forward):
+        y = forward(layer, x)
+        results.append([y, *torch.autograd.grad(y, [x, layer.weight, layer.bias], pull)])
+    torch.testing.assert_close(*results, atol=1e-4, rtol=0)
+    if torch.backends.mkldnn.is_available():
+        assert ("OneDnn" in results[0][0].grad_fn.name()) == (rows == 64)

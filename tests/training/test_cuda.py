@@ -18,12 +18,14 @@ pytestmark = pytest.mark.cuda
 def test_an_update_never_waits_for_the_gpu(agent, env, replay_device, most_pairs, monkeypatch):
     monkeypatch.setattr(hardware, "choose_replay_device", lambda *_: torch.device(replay_device))
     monkeypatch.setitem(quantile_regression._MOST_PAIRS, "cuda", most_pairs)
-    trainer = trainer_for(env, agent, device="cuda", num_envs=2, **EVERY_OPTION)
+    keys = EVERY_OPTION | {"double_q": agent in AGENTS}
+    trainer = trainer_for(env, agent, device="cuda", num_envs=2, **keys)
     advance(trainer, 96)
     torch.cuda.set_sync_debug_mode("error")
     try:
-        trainer.learner.refresh_target()
-        loss = trainer.learner.update(trainer.replay.sample(16).to(trainer.device), 1).logs["loss"]
+        trainer.teacher.refresh()
+        lesson = trainer.teacher.lesson(trainer.replay.sample(16).to(trainer.device))
+        loss = trainer.learner.update(lesson, 1).logs["loss"]
         with pytest.raises(RuntimeError, match="synchroniz"):  # the check is awake
             loss.item()
     finally:

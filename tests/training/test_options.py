@@ -52,7 +52,7 @@ def test_every_agent_preset_and_backbone_learns_on_atari(agent, keys):
         "Breakout", agent, num_envs=2, warmup=24, update_every=4, batch_size=2, **keys
     )
     advance(trainer, 32)
-    assert not same_weights(trainer.learner.online, trainer.learner.frozen)
+    assert not same_weights(trainer.learner.online, trainer.teacher.frozen)
     assert all(weights.isfinite().all() for weights in trainer.learner.online.parameters())
 
 
@@ -60,9 +60,9 @@ def test_a_polyak_target_moves_its_share_with_every_burst():
     assert resolve({"agent": "dqn", "env": "Pong", "polyak": 0.1}).settings.target_every == 16
     trainer = trainer_for("CartPole-v1", polyak=0.25)
     advance(trainer, 96)
-    online, frozen = flat(trainer.learner.online), flat(trainer.learner.frozen)
+    online, frozen = flat(trainer.learner.online), flat(trainer.teacher.frozen)
     advance(trainer, 104)
-    torch.testing.assert_close(flat(trainer.learner.frozen), 0.75 * frozen + 0.25 * online)
+    torch.testing.assert_close(flat(trainer.teacher.frozen), 0.75 * frozen + 0.25 * online)
 
 
 def test_the_gradient_is_clipped():
@@ -71,7 +71,8 @@ def test_the_gradient_is_clipped():
     learner = trainer.learner
     learner._optimizer, learner._rates = torch.optim.SGD(learner.online.parameters()), [2.0]
     before = flat(learner.online)
-    assert learner.update(trainer.replay.sample(8), 0.5).logs["grad_norm"] > 0.1
+    lesson = trainer.teacher.lesson(trainer.replay.sample(8))
+    assert learner.update(lesson, 0.5).logs["grad_norm"] > 0.1
     assert (flat(learner.online) - before).norm().item() == pytest.approx(0.01, rel=1e-3)
 
 
@@ -79,7 +80,8 @@ def test_each_rows_loss_is_weighted():
     trainer = trainer_for("CartPole-v1", warmup=10**6)
     advance(trainer, 96)
     batch = replace(trainer.replay.sample(2), weight=torch.tensor([0.2, 1.0]))
-    logs, _, each = trainer.learner.update(batch, 1)  # a row's priority is its quantile loss
+    logs, _, each = trainer.learner.update(trainer.teacher.lesson(batch), 1)
+    # A row's priority is its quantile loss.
     assert logs["loss"].item() == pytest.approx((0.2 * each[0] + each[1]).item() / 2)
 
 

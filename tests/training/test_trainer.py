@@ -1,4 +1,5 @@
 import io
+from concurrent.futures import Future
 from copy import deepcopy
 
 import numpy as np
@@ -30,7 +31,7 @@ def history(num_envs, patch, **keys):
         lambda *given: epsilons.extend(given[3]) or act(*given),
     )
     trainer.learner.update = lambda batch, lr: events.append(lr) or update(batch, lr)
-    trainer.learner.refresh_target = lambda: events.append("copy")
+    trainer.teacher.refresh = lambda: events.append("copy")
     for step in range(8, 241, 8):
         advance(trainer, step)
         by_step[step] = list(events)
@@ -79,12 +80,14 @@ def test_with_no_warmup_updates_wait_for_the_first_transition():
 
 @pytest.mark.parametrize(
     ("agent", "env", "keys"),
-    [(agent, "CartPole-v1", EVERY_OPTION) for agent in AGENTS + EXAMPLE_AGENTS]
+    [(agent, "CartPole-v1", EVERY_OPTION) for agent in AGENTS]
+    + [(agent, "CartPole-v1", {}) for agent in EXAMPLE_AGENTS]
     + [("atomic_td", "CartPole-v1", {"policy": "uniform"})]
+    + [(agent, "Taxi-v4", EVERY_OPTION | {"lag": 1}) for agent in ("iqn", "atomic_q")]
     + [("nq_dqn", "Breakout", {"num_envs": 2, "batch_size": 4, "epsilon_steps": 50})],
 )
 def test_a_restored_trainer_goes_on_bit_for_bit(agent, env, keys):
-    keys = {"replay_size": 90, "target_every": 48, "double_q": True} | keys
+    keys = {"replay_size": 90, "target_every": 48} | keys
     original = trainer_for(env, agent, **keys)
     advance(original, 136)
     file = io.BytesIO()
@@ -103,8 +106,8 @@ def test_double_q_lets_the_online_network_choose(double_q):
     advance(trainer, 80)
     learner, batch = trainer.learner, trainer.replay.sample(8)
     learner.online.head.value.linear.bias.data = torch.tensor([0.0, 100.0])
-    learner.frozen.head.value.linear.bias.data = torch.tensor([50.0, -50.0])
-    target = trainer.agent.target(batch, learner._lookahead)
+    trainer.teacher.frozen.head.value.linear.bias.data = torch.tensor([50.0, -50.0])
+    target = trainer.teacher.lesson(batch).target
     expected = batch.reward + batch.discount * (-50 if double_q else 50)
     torch.testing.assert_close(target.mean(), expected, atol=3, rtol=0)
 
@@ -122,11 +125,11 @@ def test_a_masked_action_is_never_played_explored_or_bootstrapped_from():
 
     trainer = trainer_for(register(Forbidden), epsilon_steps=100)
     trainer.learner.online.head.value.linear.bias.data[1] = 1000
-    trainer.learner.refresh_target()
+    trainer.teacher.refresh()
     advance(trainer, 400)
     batch = trainer.replay.spread(300)
     assert set(batch.action.tolist()) == {0, 2}
-    assert trainer.agent.target(batch, trainer.learner._lookahead).atoms.max() < 20
+    assert trainer.teacher.lesson(batch).target.atoms.max() < 20
 
 
 def test_fused_adam_on_channels_last_weights_equals_plain_adam():
@@ -136,10 +139,52 @@ def test_fused_adam_on_channels_last_weights_equals_plain_adam():
     plain.online.to(memory_format=torch.contiguous_format)
     plain._optimizer = torch.optim.Adam(plain.online.parameters(), eps=trainer.settings.adam_eps)
     for _ in range(3):
-        batch = trainer.replay.sample(4)
-        fused.update(batch, 0.4)
-        plain.update(batch, 0.4)
-    assert not same_weights(fused.online, fused.frozen)
+        lesson = trainer.teacher.lesson(trainer.replay.sample(4))
+        fused.update(lesson, 0.4)
+        plain.update(lesson, 0.4)
+    assert not same_weights(fused.online, trainer.teacher.frozen)
     torch.testing.assert_close(
         fused.online.state_dict(), plain.online.state_dict(), atol=5e-6, rtol=0
     )
+
+
+class Serial:
+    """In place of the second thread: its job runs wholly before the updates, or wholly after."""
+
+    def __init__(self, late):
+        self.late = late
+
+    def submit(self, job, *arguments):
+        future = Future()
+        if self.late:
+            future.result = lambda: job(*arguments)
+        else:
+            future.set_result(job(*arguments))
+        return future
+
+
+@pytest.mark.parametrize(
+    ("agent", "env", "keys"),
+    [
+        ("iqn", "CartPole-v1", EVERY_OPTION),
+        ("atomic_td", "Taxi-v4", EVERY_OPTION),
+        ("nq_dqn", "Breakout", {"batch_size": 4, "num_envs": 8, "epsilon_steps": 0}),
+    ],
+)
+def test_a_threaded_run_equals_a_serial_one_in_either_order(agent, env, keys):
+    threaded, *serial = (trainer_for(env, agent, lag=1, replay_size=90, **keys) for _ in range(3))
+    episodes = advance(threaded, 160)
+    for trainer, late in zip(serial, (False, True), strict=True):
+        trainer._second_thread = Serial(late)
+        assert advance(trainer, 160) == episodes
+        assert same_weights(trainer.learner.online, threaded.learner.online)
+    assert same_weights(threaded._acting, threaded.learner.online)
+
+
+def test_a_lag_only_delays_the_updates_where_acting_and_targets_ignore_the_weights():
+    keys = {"epsilon_final": 1, "target_every": 10**6}
+    prompt, lagging = (trainer_for("CartPole-v1", lag=lag, **keys) for lag in (0, 1))
+    advance(prompt, 160)
+    advance(lagging, 168)
+    assert lagging.learner.updates == prompt.learner.updates == 24
+    assert same_weights(lagging.learner.online, prompt.learner.online)

@@ -1,0 +1,37 @@
+"""A linear layer whose large float32 products go through oneDNN on a CPU.
+
+torch sends them to MKL, which takes twice as long on AMD processors.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+_SMALL = 2**23  # multiplications, up to which a backward in Python costs what oneDNN saves
+_AVAILABLE = torch.backends.mkldnn.is_available()
+
+
+class Dense(nn.Linear):
+    def forward(self, x: Tensor) -> Tensor:
+        large = x.ndim == 2 and len(x) * self.weight.numel() > _SMALL
+        if large and x.is_cpu and _AVAILABLE and not torch.is_autocast_enabled("cpu"):
+            return _OneDnnLinear.apply(x, self.weight, self.bias)
+        return super().forward(x)
+
+
+def _linear(x: Tensor, weight: Tensor, bias: Tensor | None = None) -> Tensor:
+    return torch.ops.mkldnn._linear_pointwise(x, weight, bias, "none", [], "")
+
+
+class _OneDnnLinear(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, x: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+        context.save_for_backward(x, weight)
+        return _linear(x, weight, bias)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, Tensor]:
+        x, weight = context.saved_tensors
+        onward = _linear(gradient, weight.T) if context.needs_input_grad[0] else None
+        return onward, _linear(gradient.T, x.T), gradient.sum(0)

@@ -1,0 +1,69 @@
+"""The target network, and the targets that it gives a batch."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any, NamedTuple, Self
+
+import torch
+from torch import Tensor
+
+from nqrl.agents import Agent, Batch, Lookahead
+from nqrl.nn import Law, Prediction
+from nqrl.nn.network import Network
+from nqrl.training.policy import best_action
+
+
+class Lesson(NamedTuple):
+    """All that one update needs."""
+
+    batch: Batch
+    target: Law
+
+    def as_data(self) -> list[dict[str, Any]]:
+        """For a state dict, which holds no classes."""
+        return [vars(self.batch), vars(self.target)]
+
+    @classmethod
+    def from_data(cls, data: list[dict[str, Any]]) -> Self:
+        return cls(Batch(**data[0]), Law(**data[1]))
+
+
+class Teacher:
+    """`online` is the network that acts. `evaluated` scores a fixed policy's actions, if any."""
+
+    def __init__(
+        self,
+        agent: Agent,
+        online: Network,
+        frozen: Network,
+        *,
+        polyak: float,
+        double_q: bool,
+        evaluated: Callable[[Sequence[Tensor]], Tensor] | None,
+    ) -> None:
+        self._online, self.frozen = online, frozen.requires_grad_(False)
+        self._agent, self._polyak = agent, polyak
+        self._double_q, self._evaluated = double_q, evaluated
+        self._lookahead = Lookahead(online=online, frozen=frozen, next_action=self._next_action)
+        frozen.move_toward(online, 1)
+
+    @torch.no_grad()
+    def lesson(self, batch: Batch) -> Lesson:
+        target = self._agent.target(batch, self._lookahead)
+        # The weights are often the frozen head's own buffer, which the next refresh writes to.
+        return Lesson(batch, replace(target, weights=target.weights.clone()))
+
+    def refresh(self) -> None:
+        self.frozen.move_toward(self._online, self._polyak)
+
+    def state_dict(self) -> dict[str, Any]:
+        return self.frozen.state_dict()
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.frozen.load_state_dict(state)
+
+    def _next_action(self, batch: Batch, frozen: Prediction) -> Tensor:
+        if self._evaluated:
+            return best_action(self._evaluated(batch.next_observation), batch.next_mask)
+        chooser = self._online(batch.next_observation) if self._double_q else frozen
+        return best_action(self._agent.rule(chooser), batch.next_mask)
