@@ -1,121 +1,103 @@
-"""Time nqrl beside sb3-contrib's QRDQN on Breakout, at the published settings.
+"""Time nqrl beside sb3-contrib's QRDQN, at equal settings and equal updates for each step.
 
-Both get the Nature CNN, 200 quantiles, batch 32, one update every 4 steps, the same number of
-environments and the same threads. Each timing is a process of its own, and they take turns.
-Start-up and warmup are not timed.
+The peer first gets its best threads and number of environments. Then the contestants take turns,
+each timing in a process of its own. Start-up and warmup are not timed. An update's time covers
+sampling, the target and the gradient step; on a GPU it is only the time to queue them.
 """
 
 import argparse
+import json
 import multiprocessing
-import statistics
-import time
-from collections.abc import Callable
+import os
 from concurrent.futures import ProcessPoolExecutor
+from itertools import product
+from pathlib import Path
+from statistics import median
+from typing import Any
 
-import torch
-
-ENV = "BreakoutNoFrameskip-v4"
-UPDATE_EVERY = 4
-WARMUP = 400  # random steps; as many again, with updates, come before the clock starts
-REPLAY = 10_000
-EPSILON = 0.01
-
-# Trains up to a step count, and returns the updates made so far.
-Advance = Callable[[int], int]
+OUR_ENVS = 16
 
 
-def ours(agent: str, precision: str, args: argparse.Namespace) -> Advance:
-    from nqrl.training.config import resolve
-    from nqrl.training.trainer import Trainer
+def timing(contestant: str, task: str, keys: dict[str, Any]) -> dict[str, float]:
+    import contestants  # here, so that the parent stays small and out of each peak memory
 
-    keys = {"agent": agent, "env": ENV, "preset": "paper", "precision": precision}
-    keys |= {"num_envs": args.envs, "device": args.device}
-    trainer = Trainer(resolve(keys | {"warmup": WARMUP, "replay_size": REPLAY, "epsilon_steps": 0}))
-
-    def advance(steps: int) -> int:
-        while trainer.step < steps:
-            trainer.round()
-        return trainer.learner.updates
-
-    return advance
+    return getattr(contestants, contestant)(task, **keys)
 
 
-def peer(args: argparse.Namespace) -> Advance:
-    from sb3_contrib import QRDQN
-    from stable_baselines3.common.env_util import make_atari_env
-    from stable_baselines3.common.vec_env import VecFrameStack
-
-    model = QRDQN(
-        "CnnPolicy",
-        VecFrameStack(make_atari_env(f"ale_py:{ENV}", args.envs, seed=0), 4),
-        policy_kwargs={"n_quantiles": 200},
-        batch_size=32,
-        train_freq=max(UPDATE_EVERY // args.envs, 1),
-        gradient_steps=max(args.envs // UPDATE_EVERY, 1),
-        learning_starts=WARMUP,
-        buffer_size=REPLAY,
-        exploration_initial_eps=EPSILON,
-        exploration_final_eps=EPSILON,
-        device=args.device,
-        seed=0,
-    )
-
-    def advance(steps: int) -> int:
-        model.learn(steps - model.num_timesteps, reset_num_timesteps=False)
-        return model._n_updates
-
-    return advance
+def apart(contestant: str, task: str, keys: dict[str, Any]) -> dict[str, float]:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+        return pool.submit(timing, contestant, task, keys).result()
 
 
-def steps_per_second(contestant: str, args: argparse.Namespace) -> float:
-    torch.set_num_threads(args.threads)
-    name, precision = contestant.split()
-    advance = peer(args) if name == "sb3-contrib" else ours(name, precision, args)
+def line_up(task: str, args: argparse.Namespace) -> dict[str, tuple[str, dict[str, Any]]]:
+    """The peer at its best comes first."""
+    choices = [
+        {"threads": threads, "num_envs": envs, "device": args.device}
+        for threads, envs in product(sorted({1, min(os.cpu_count() or 1, 8)}), args.peer_envs)
+    ]
+    choices.sort(key=lambda keys: -apart("peer", task, keys)["steps_per_second"])
+    one_thread = next(keys for keys in choices if keys["threads"] == 1)
+    field = {
+        "sb3-contrib, {threads} thread(s), {num_envs} envs".format(**keys): ("peer", keys)
+        for keys in (choices[0], one_thread)
+    }
+    for precision in ["float32"] + ["bfloat16"] * (args.bfloat16 and task == "breakout"):
+        keys = {"agent": args.agent, "num_envs": OUR_ENVS, "device": args.device}
+        keys["precision"] = precision
+        for lag in (0, 1):
+            field[f"{args.agent}, {precision}, lag {lag}"] = ("ours", keys | {"lag": lag})
+        field[f"floor, {precision}, 1 thread"] = ("floor", keys)
+    return field
 
-    def clock() -> float:
-        if args.device == "cuda":
-            torch.cuda.synchronize()
-        return time.perf_counter()
 
-    before = advance(2 * WARMUP)
-    start = clock()
-    updates = advance(2 * WARMUP + args.steps) - before
-    seconds = clock() - start
-    if updates * UPDATE_EVERY != args.steps:
-        raise RuntimeError(f"{contestant} made {updates} updates in {args.steps} steps")
-    return args.steps / seconds
+def race(task: str, args: argparse.Namespace) -> dict[str, list[dict[str, float]]]:
+    field = line_up(task, args)
+    results: dict[str, list[dict[str, float]]] = {name: [] for name in field}
+    for _ in range(args.repeats):
+        turn = {name: apart(contestant, task, keys) for name, (contestant, keys) in field.items()}
+        peer = next(iter(turn.values()))["steps_per_second"]
+        for name, result in turn.items():
+            results[name].append(result | {"ratio": result["steps_per_second"] / peer})
+    return results
+
+
+def show(task: str, results: dict[str, list[dict[str, float]]]) -> None:
+    """Each cell is the median, and the range over the repeats."""
+    digits = {"steps_per_second": 0, "ratio": 2, "update_ms": 1, "peak_mb": 0}
+    print(f"{task:36}{'steps/s':22}{'ratio':22}{'ms an update':22}{'peak MB':22}bytes a transition")
+    for name, repeats in results.items():
+        cells = [
+            "{} ({}-{})".format(
+                *(
+                    f"{pick(each[key] for each in repeats):.{places}f}"
+                    for pick in (median, min, max)
+                )
+            )
+            for key, places in digits.items()
+        ]
+        stored = f"{repeats[0]['transition_bytes']:.0f}" if "transition_bytes" in repeats[0] else ""
+        print(f"{name:36}{''.join(cell.ljust(22) for cell in cells)}{stored}", flush=True)
 
 
 def main() -> None:
+    tasks = ["breakout", "cartpole", "minatar"]
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--steps", type=int, default=800, help="timed; a multiple of 16")
+    parser.add_argument("--tasks", nargs="+", default=tasks, choices=tasks)
+    parser.add_argument("--agent", default="nq_dqn", choices=["nq_dqn", "qr_dqn"])
     parser.add_argument("--repeats", type=int, default=3)
-    parser.add_argument("--envs", type=int, default=8, choices=[1, 2, 4, 8, 16])
-    parser.add_argument("--threads", type=int, default=1)
+    parser.add_argument("--peer-envs", type=int, nargs="+", default=[1, 16], choices=[1, 4, 8, 16])
     parser.add_argument("--device", default="cpu", choices=["cpu", "cuda"])
-    parser.add_argument("--bfloat16", action="store_true", help="also time nq_dqn in bfloat16")
+    parser.add_argument("--bfloat16", action="store_true", help="also time Breakout in bfloat16")
+    parser.add_argument("--json", type=Path, help="a new file for every timing")
     args = parser.parse_args()
-    if args.steps <= 0 or args.steps % 16:
-        parser.error("--steps must be a positive multiple of 16")
-
-    contestants = ["sb3-contrib float32", "qr_dqn float32", "nq_dqn float32"]
-    contestants += ["nq_dqn bfloat16"] * args.bfloat16
-    speeds: dict[str, list[float]] = {name: [] for name in contestants}
-    spawn = multiprocessing.get_context("spawn")
-    with ProcessPoolExecutor(1, spawn, max_tasks_per_child=1) as pool:
-        for name in contestants * args.repeats:
-            speeds[name].append(pool.submit(steps_per_second, name, args).result())
-
-    print(f"torch {torch.__version__}, {args.device}, {args.threads} thread(s), {args.envs} envs")
-    print(f"{'':20}  {'steps/s: median (range)':26}  ratio to sb3-contrib")
-    for name, own in speeds.items():
-        ratios = [a / b for a, b in zip(own, speeds[contestants[0]], strict=True)]
-        print(f"{name:20}  {_spread(own, 1):26}  {_spread(ratios, 2)}")
-
-
-def _spread(values: list[float], digits: int) -> str:
-    middle, low, high = (f"{pick(values):.{digits}f}" for pick in (statistics.median, min, max))
-    return f"{middle} ({low}-{high})"
+    if args.json and args.json.exists():
+        parser.error(f"{args.json} already exists: name a new file")
+    results = {}
+    for task in args.tasks:
+        results[task] = race(task, args)
+        show(task, results[task])
+    if args.json:
+        args.json.write_text(json.dumps(results, indent=2))
 
 
 if __name__ == "__main__":

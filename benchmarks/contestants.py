@@ -1,0 +1,178 @@
+"""nqrl and sb3-contrib's QRDQN at equal settings. benchmarks/speed.py times them."""
+
+import resource
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import gymnasium as gym
+import torch
+from sb3_contrib import QRDQN
+from stable_baselines3.common.env_util import make_atari_env, make_vec_env
+from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
+from stable_baselines3.common.vec_env import VecFrameStack
+from torch import Tensor, nn
+
+import nqrl
+from nqrl.replay.buffer import transition_bytes
+from nqrl.training.config import resolve
+from nqrl.training.trainer import Trainer
+
+WARMUP, UNTIMED, REPLAY, EPSILON = 256, 768, 10_000, 0.01
+SHARED: dict[str, Any] = {"layer_norm": False, "n_step": 1, "warmup": WARMUP, "replay_size": REPLAY}
+SHARED |= {"epsilon_steps": 0, "epsilon_final": EPSILON}
+
+
+class Task(NamedTuple):
+    env: str
+    hidden: list[int]
+    quantiles: int
+    batch_size: int
+    update_every: int
+    updates: int
+    target_every: int
+
+
+# The published settings, RL Zoo's, and the shape of our own recipe; each with the steps to time.
+TASKS = {
+    "breakout": (Task("BreakoutNoFrameskip-v4", [512], 200, 32, 4, 1, 10_000), 640),
+    "cartpole": (Task("CartPole-v1", [256, 256], 10, 64, 256, 128, 256), 2_560),
+    "minatar": (Task("MinAtar/Breakout-v1", [128], 32, 128, 16, 1, 1_600), 6_400),
+}
+
+
+class Stopwatch:
+    """The seconds spent inside some methods, in whichever thread."""
+
+    def __init__(self, *methods: tuple[object, str]) -> None:
+        self.laps: list[float] = []
+        for owner, name in methods:
+            setattr(owner, name, self.timed(getattr(owner, name)))
+
+    def timed(self, method: Callable[..., Any]) -> Callable[..., Any]:
+        def call(*arguments: Any, **keywords: Any) -> Any:
+            start, result = time.perf_counter(), method(*arguments, **keywords)
+            self.laps.append(time.perf_counter() - start)
+            return result
+
+        return call
+
+
+def _race(
+    task: str, advance: Callable[[int], int], learning: Stopwatch, device: str
+) -> dict[str, float]:
+    """`advance` trains up to a step count, and returns the updates made so far."""
+    settings, steps = TASKS[task]
+
+    def clock() -> float:
+        if device == "cuda":
+            torch.cuda.synchronize()
+        return time.perf_counter()
+
+    before = advance(UNTIMED)
+    learning.laps.clear()
+    start = clock()
+    updates = advance(UNTIMED + steps) - before
+    seconds = clock() - start
+    if updates * settings.update_every != steps * settings.updates:
+        raise RuntimeError(f"{updates} updates in {steps} steps is not the task's ratio")
+    return {
+        "steps_per_second": steps / seconds,
+        "update_ms": 1e3 * sum(learning.laps) / updates,
+        "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3,
+    }
+
+
+def _trainer(task: str, **keys: Any) -> Trainer:
+    torch.set_num_threads(1)
+    return Trainer(resolve(TASKS[task][0]._asdict() | SHARED | keys))
+
+
+def ours(task: str, **keys: Any) -> dict[str, float]:
+    trainer = _trainer(task, **keys)
+    parts = (trainer.replay, "sample"), (trainer.teacher, "lesson"), (trainer.learner, "update")
+
+    def advance(steps: int) -> int:
+        while trainer.step < steps:
+            trainer.round()
+        return trainer.learner.updates
+
+    result = _race(task, advance, Stopwatch(*parts), keys["device"])
+    return result | {"transition_bytes": transition_bytes(trainer.interface)}
+
+
+def floor(task: str, **keys: Any) -> dict[str, float]:
+    """The network's passes and the environments' steps, in one thread, and nothing else."""
+    trainer, settings = _trainer(task, **keys), TASKS[task][0]
+    while trainer.step < WARMUP:
+        trainer.round()
+    network, games, learning = trainer.learner.online, trainer.games.games, Stopwatch()
+    batch = trainer.replay.spread(settings.batch_size).to(trainer.device)
+    few, done = [leaf[: len(games)] for leaf in batch.observation], 0
+
+    def passes() -> None:
+        with torch.no_grad():
+            network(batch.next_observation).law(batch.action)
+        network(batch.observation).law(batch.action).atoms.sum().backward()
+        network.zero_grad()
+
+    def advance(steps: int) -> int:
+        nonlocal done
+        while trainer.step < steps:
+            with torch.no_grad():
+                network(few).mean()
+            for game in games:
+                if any(game.env.step(game.env.action_space.sample())[2:4]):
+                    game.env.reset()
+            trainer.step += len(games)
+        due = trainer.schedule.updates_due(steps)
+        for _ in range(due - done):
+            learning.timed(passes)()
+        return (done := due)
+
+    return _race(task, advance, learning, keys["device"])
+
+
+class _MinAtarConvolution(BaseFeaturesExtractor):
+    def __init__(self, space: gym.spaces.Box) -> None:
+        super().__init__(space, 16 * 8 * 8)
+        self.convolution = nn.Conv2d(space.shape[2], 16, 3)
+
+    def forward(self, frames: Tensor) -> Tensor:
+        return self.convolution(frames.permute(0, 3, 1, 2)).relu().flatten(1)
+
+
+def peer(task: str, threads: int, num_envs: int, device: str) -> dict[str, float]:
+    torch.set_num_threads(threads)
+    settings = TASKS[task][0]
+    network: dict[str, Any] = {"n_quantiles": settings.quantiles}
+    if task == "breakout":
+        envs: Any = VecFrameStack(make_atari_env(f"ale_py:{settings.env}", num_envs, seed=0), 4)
+    else:
+        envs = make_vec_env(lambda: nqrl.make_env(settings.env), num_envs, seed=0)
+        network["net_arch"] = settings.hidden
+    if task == "minatar":
+        network["features_extractor_class"] = _MinAtarConvolution
+    model = QRDQN(
+        "CnnPolicy" if task == "breakout" else "MlpPolicy",
+        envs,
+        policy_kwargs=network,
+        batch_size=settings.batch_size,
+        train_freq=max(settings.update_every // num_envs, 1),
+        gradient_steps=settings.updates * max(num_envs // settings.update_every, 1),
+        target_update_interval=settings.target_every,
+        learning_starts=WARMUP,
+        buffer_size=REPLAY,
+        exploration_initial_eps=EPSILON,
+        exploration_final_eps=EPSILON,
+        device=device,
+        seed=0,
+    )
+
+    def advance(steps: int) -> int:
+        model.learn(steps - model.num_timesteps, reset_num_timesteps=False)
+        return model._n_updates
+
+    stored = sum(getattr(field, "nbytes", 0) for field in vars(model.replay_buffer).values())
+    result = _race(task, advance, Stopwatch((model, "train")), device)
+    return result | {"transition_bytes": stored / REPLAY}
