@@ -1,5 +1,6 @@
 """What replay hands to an agent."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -21,14 +22,19 @@ class Batch:
     weight: Tensor  # of each row's loss
     index: Tensor  # each row's serial number in replay
 
+    def __getitem__(self, rows: slice) -> "Batch":
+        return self._map(lambda tensor: tensor[rows])
+
     def to(self, device: torch.device) -> "Batch":
         """From the host to a GPU goes through pinned memory, so that nothing waits for it."""
         if self.action.device.type == device.type:
             return self
+        return self._map(lambda tensor: tensor.pin_memory().to(device, non_blocking=True))
 
-        def moved(value: Any) -> Any:
+    def _map(self, change: Callable[[Tensor], Tensor]) -> "Batch":
+        def changed(value: Any) -> Any:
             if isinstance(value, tuple):
-                return tuple(map(moved, value))
-            return None if value is None else value.pin_memory().to(device, non_blocking=True)
+                return tuple(map(change, value))
+            return None if value is None else change(value)
 
-        return Batch(**{name: moved(value) for name, value in vars(self).items()})
+        return Batch(**{name: changed(value) for name, value in vars(self).items()})

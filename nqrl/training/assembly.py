@@ -9,13 +9,13 @@ import torch
 from torch import Tensor, nn
 
 from nqrl import plugins, seeds
-from nqrl.agents import Agent
+from nqrl.agents import Agent, full_bellman, one_step_bellman
 from nqrl.agents.names import AgentSource
 from nqrl.agents.rules import find_rule
 from nqrl.errors import InputError
 from nqrl.interface import Interface
 from nqrl.nn import Head, PerAction, Prediction
-from nqrl.nn.backbone import Backbone, OwnBackbone
+from nqrl.nn.backbone import Backbone, OwnBackbone, is_large_image
 from nqrl.nn.layers import make_noisy
 from nqrl.nn.network import Network
 from nqrl.training.config import Config
@@ -76,6 +76,19 @@ def check_fit(config: Config, agent: Agent, network: Network, interface: Interfa
     ):
         if applies and (clashes := idle & config.changed):
             raise InputError(f"{min(clashes)} would have no effect, as {reason}: leave it out")
+
+
+def lessons_at_once(agent: Agent, interface: Interface, settings: Settings) -> int:
+    """How many updates' batches may be drawn, and given their targets, in one pass.
+
+    That changes nothing where a row's target depends on that row and the frozen network alone.
+    Priorities and noise belong to a whole batch, and a user's target may read anything.
+    """
+    shared = agent.target in (full_bellman, one_step_bellman)
+    if not shared or settings.double_q or settings.prioritized or settings.noisy:
+        return 1
+    rows = 128 if any(map(is_large_image, interface.leaves)) else 1024  # more spill from the cache
+    return max(rows // settings.batch_size, 1)
 
 
 def _backbone(agent: Agent, interface: Interface, settings: Settings) -> nn.Module:

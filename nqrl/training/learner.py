@@ -7,6 +7,7 @@ from torch import Tensor
 
 from nqrl.agents import Agent
 from nqrl.nn.network import Network
+from nqrl.training.adam import Adam
 from nqrl.training.teacher import Lesson
 
 
@@ -30,10 +31,11 @@ class Learner:
     ) -> None:
         self.online, self.updates = online, 0
         self._loss, self._max_grad_norm = agent.loss, max_grad_norm
-        if agent.optimizer:
-            self._optimizer = agent.optimizer(online.parameters(), lr)
-        else:
-            self._optimizer = torch.optim.Adam(online.parameters(), lr, eps=adam_eps, fused=True)
+        self._optimizer = (
+            agent.optimizer(online.parameters(), lr)
+            if agent.optimizer
+            else Adam(online.parameters(), lr, adam_eps)
+        )
         self._rates = [group["lr"] for group in self._optimizer.param_groups]
 
     def update(self, lesson: Lesson, lr_share: float) -> Update:

@@ -1,6 +1,7 @@
 """What happens when. All of it follows from the step count, whatever the number of games."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -52,6 +53,14 @@ class Schedule:
         """Whether the target network is refreshed before the update with this index."""
         previous, current = self._burst_start(max(update - 1, 0)), self._burst_start(update)
         return crossed(previous, current, self.target_every)
+
+    def between_copies(self, updates: range, most: int) -> Iterator[range]:
+        """The updates in runs of up to `most`, each under one target network."""
+        start = updates.start
+        for stop in range(start + 1, updates.stop + 1):
+            if stop in (updates.stop, start + most) or self.copies_before(stop):
+                yield range(start, stop)
+                start = stop
 
     def _done(self, update: int) -> float:
         return min(self._burst_start(update) / max(self.steps - self.warmup, 1), 1)

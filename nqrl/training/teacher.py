@@ -1,6 +1,6 @@
 """The target network, and the targets that it gives a batch."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
@@ -18,6 +18,17 @@ class Lesson(NamedTuple):
 
     batch: Batch
     target: Law
+
+    def split(self, size: int) -> Iterator["Lesson"]:
+        """Lessons of `size` rows each."""
+        batch, target = self
+        if len(batch.action) == size:
+            yield self
+            return
+        weights = target.weights.expand_as(target.atoms)
+        for start in range(0, len(batch.action), size):
+            rows = slice(start, start + size)
+            yield Lesson(batch[rows], Law(target.atoms[rows], weights[rows]))
 
     def as_data(self) -> list[dict[str, Any]]:
         """For a state dict, which holds no classes."""

@@ -18,7 +18,7 @@ from nqrl.nn import risk
 from nqrl.nn.network import Network
 from nqrl.replay.buffer import Replay
 from nqrl.training import hardware
-from nqrl.training.assembly import build_agent, build_network, check_fit
+from nqrl.training.assembly import build_agent, build_network, check_fit, lessons_at_once
 from nqrl.training.config import Config
 from nqrl.training.fixed_policy import FixedPolicy
 from nqrl.training.learner import Learner, Update
@@ -83,6 +83,7 @@ class Trainer:
             double_q=settings.double_q,
             evaluated=fixed.scores if fixed else None,
         )
+        self._lessons_at_once = lessons_at_once(self.agent, interface, settings)
         self._waiting: list[Lesson] = []
         self._second_thread = ThreadPoolExecutor(1)  # starts with its first job
         self.schedule = keys.fill(Schedule, vars(settings))
@@ -152,13 +153,14 @@ class Trainer:
         return episodes
 
     def _lessons(self, first: int) -> Iterator[Lesson]:
-        """For the updates that are due, from this index on. Each is built when it is asked for."""
-        schedule = self.schedule
-        for update in range(first, schedule.updates_due(self.step) if len(self.replay) else 0):
-            if schedule.copies_before(update):
+        """For the updates that are due, from this index on. None is built before it is needed."""
+        schedule, size = self.schedule, self.settings.batch_size
+        due = range(first, schedule.updates_due(self.step) if len(self.replay) else 0)
+        for updates in schedule.between_copies(due, self._lessons_at_once):
+            if schedule.copies_before(updates.start):
                 self.teacher.refresh()
-            batch = self.replay.sample(self.settings.batch_size, schedule.beta(update))
-            yield self.teacher.lesson(batch.to(self.device))
+            batch = self.replay.sample(len(updates) * size, schedule.beta(updates.start))
+            yield from self.teacher.lesson(batch.to(self.device)).split(size)
 
     def _ahead(self, first: int) -> tuple[list[Episode], list[Lesson]]:
         return self._play(), list(self._lessons(first))

@@ -148,6 +148,20 @@ def test_fused_adam_on_channels_last_weights_equals_plain_adam():
     )
 
 
+@pytest.mark.parametrize(
+    ("agent", "keys"),
+    [(agent, {}) for agent in ("nq_dqn", "c51", "atomic_q", *EXAMPLE_AGENTS)]
+    + [("qr_dqn", {key: True}) for key in ("double_q", "noisy", "prioritized")],
+)
+def test_targets_built_for_a_whole_burst_equal_those_built_one_by_one(agent, keys):
+    keys |= {"update_every": 2, "updates": 3, "target_every": 6, "epsilon_final": 1}
+    together, singly = (trainer_for("Taxi-v4", agent, **keys) for _ in range(2))
+    singly._lessons_at_once = 1
+    assert advance(together, 96) == advance(singly, 96)
+    assert together.learner.updates > 24
+    torch.testing.assert_close(*(t.learner.online.state_dict() for t in (together, singly)))
+
+
 class Serial:
     """In place of the second thread: its job runs wholly before the updates, or wholly after."""
 
