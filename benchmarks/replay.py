@@ -1,0 +1,67 @@
+"""Time a sample from full Atari replays of 100,000 and 1,000,000 transitions. It needs 8 GB."""
+
+import statistics
+import time
+
+import numpy as np
+import psutil
+import torch
+
+from nqrl.envs.spaces import read_interface
+from nqrl.envs.vector import Step, View
+from nqrl.replay.buffer import Replay
+from nqrl.training.config import resolve
+from nqrl.training.hardware import keep_freed_memory
+
+GAMES, BATCH, SAMPLES = 16, 32, 3_000
+INTERFACE = read_interface(resolve({"agent": "nq_dqn", "env": "Breakout"}).env)
+
+
+def fill(replay: Replay, steps: int) -> int:
+    """Add blank steps, and return the bytes that the process then holds."""
+    view = View(INTERFACE.blank(GAMES), np.ones((GAMES, INTERFACE.actions), bool))
+    never, zeros = np.zeros(GAMES, bool), np.zeros(GAMES, np.int64)
+    for index in range(steps // GAMES):
+        first = never | (index == 0 and not len(replay))
+        replay.add(Step(view, zeros, zeros, view, never, first, never))
+    return psutil.Process().memory_info().rss
+
+
+def sample_ms(replay: Replay) -> float:
+    """The median time to draw a batch and write its priorities."""
+    seconds = []
+    for priority in torch.rand(SAMPLES, BATCH):
+        start = time.perf_counter()
+        replay.prioritize(replay.sample(BATCH).index, priority)
+        seconds.append(time.perf_counter() - start)
+    return 1e3 * statistics.median(seconds)
+
+
+def measure(capacity: int, alpha: float | None) -> str:
+    rng, cpu = np.random.default_rng(0), torch.device("cpu")
+    replay = Replay(
+        INTERFACE,
+        capacity=capacity,
+        games=GAMES,
+        n_step=3,
+        gamma=0.99,
+        rng=rng,
+        device=cpu,
+        alpha=alpha,
+    )
+    full, later = fill(replay, capacity + 1_000), fill(replay, capacity // 2)
+    name = "prioritized" if alpha else "uniform"
+    return f"{name:12}{capacity:11,}{sample_ms(replay):13.3f}{full / 1e6:14.0f}{later / 1e6:21.0f}"
+
+
+def main() -> None:
+    torch.set_num_threads(1)
+    keep_freed_memory()
+    print("replay      transitions  ms a sample  MB when full  MB half a lap later")
+    for alpha in (None, 0.5):
+        for capacity in (100_000, 1_000_000):
+            print(measure(capacity, alpha), flush=True)
+
+
+if __name__ == "__main__":
+    main()
