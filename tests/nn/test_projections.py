@@ -15,6 +15,13 @@ def draw(seed):
     return Distribution(rng.integers(-12, 13, 6) / 4, rng.dirichlet(np.ones(6)))
 
 
+def atomic_head(count):
+    """At a scale of 1, its outputs are its bias."""
+    head = AtomicHead(1, 1, count)
+    head.outputs.scale.fill_(1)
+    return head
+
+
 def pull(head, layer, loss, law):
     """The fit and the gradient of the layer's bias, with each of the law's points as a sample."""
     target = Law(torch.tensor(law.atoms).float()[:, None], torch.ones(1))
@@ -25,7 +32,7 @@ def pull(head, layer, loss, law):
 
 @given(st.integers(0, 10**6), st.integers(1, 6))
 def test_with_true_boundaries_atoms_are_pulled_to_the_slice_means(seed, count):
-    law, head = draw(seed), AtomicHead(1, 1, count)
+    law, head = draw(seed), atomic_head(count)
     boundaries = law.quantile(np.arange(1, count) / count)
     head.outputs.linear.bias.data = torch.tensor([*np.zeros(count), *boundaries]).float()
     _, gradient = pull(head, head.outputs, atomic_loss, law)
@@ -34,7 +41,7 @@ def test_with_true_boundaries_atoms_are_pulled_to_the_slice_means(seed, count):
 
 @given(st.integers(0, 10**6))
 def test_boundaries_follow_the_check_loss(seed):
-    law, head = draw(seed), AtomicHead(1, 1, 3)
+    law, head = draw(seed), atomic_head(3)
     head.outputs.linear.bias.data = torch.tensor([0, 0, 0, -0.6, 1.1])
     _, gradient = pull(head, head.outputs, atomic_loss, law)
     assert gradient[3:] == pytest.approx(law.cdf([-0.6, 1.1]) - [1 / 3, 2 / 3], abs=1e-5)

@@ -49,9 +49,9 @@ def test_every_option_at_once_trains_and_loads(agent):
 )
 def test_every_agent_preset_and_backbone_learns_on_atari(agent, keys):
     trainer = trainer_for(
-        "Breakout", agent, num_envs=2, warmup=24, update_every=4, batch_size=2, **keys
+        "Breakout", agent, num_envs=2, warmup=40, update_every=4, batch_size=2, **keys
     )
-    advance(trainer, 32)
+    advance(trainer, 48)  # long enough for the 20-step returns of 100k
     assert not same_weights(trainer.learner.online, trainer.teacher.frozen)
     assert all(weights.isfinite().all() for weights in trainer.learner.online.parameters())
 
