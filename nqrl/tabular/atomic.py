@@ -25,7 +25,7 @@ def solve(backup: Backup, atoms: Array, rounds: int) -> Array:
             return following
         # An early split is soon replaced, so it is not worth an accurate solve.
         size, enough = np.abs(residual).max(), newton.rounding(backup.mdp, atoms) / 100
-        accuracy = np.clip(size / np.abs(following).max(), enough / size, 1e-2)
+        accuracy = np.clip(size / np.abs(following).max(), enough / size, 0.3)
         atoms = np.sort(atoms + newton.correction(linear, residual, accuracy))
     return atoms
 
@@ -52,7 +52,7 @@ def _linearise(backup: Backup, atoms: Array) -> tuple[Array, Callable[[Array], A
         outcome, within = np.divmod(take(order, shared), size)
         share = (np.arange(1, count + 1) - take(places, shared)) * take(discount, outcome)
         scale = count * mdp.probability[block.outcomes] * discount
-        sums = (after[:, None] * (size + 1) + runs).astype(np.uint32)
+        sums = (after[:, None] * (size + 1) + runs).mT.astype(np.uint32, order="C")
         points = handed.source[take(after, outcome), within].astype(np.uint32)
         splits.append((block.pairs, scale, sums, share, points))
 
@@ -83,18 +83,21 @@ def _collect(
     running: Array,  # flat
     pairs: Array,  # [G]
     scale: Array,  # [G, B], of each outcome's running sum
-    sums: Array,  # [G, N, B] indices into `running`
+    sums: Array,  # [G, B, N] indices into `running`
     share: Array,  # [G, N], of the point that a slice's edge cuts
     points: Array,  # [G, N] indices into `change`
     result: Array,
 ) -> None:
+    count = share.shape[1]
+    totals = np.zeros(count + 1)
     for g, pair in enumerate(pairs):
-        before = 0.0
-        for i in range(share.shape[1]):
-            total = share[g, i] * change[points[g, i]]
-            for b in range(scale.shape[1]):
-                total += scale[g, b] * running[sums[g, i, b]]
-            result[pair, i], before = total - before, total
+        for i in range(count):
+            totals[i + 1] = share[g, i] * change[points[g, i]]
+        for b, weight in enumerate(scale[g]):
+            for i in range(count):
+                totals[i + 1] += weight * running[sums[g, b, i]]
+        for i in range(count):
+            result[pair, i] = totals[i + 1] - totals[i]
 
 
 def leading_runs(outcome: Array, slot: Array, outcomes: int, count: int) -> Array:

@@ -37,9 +37,10 @@ def correction(linear: Callable[[Array], Array], residual: Array, accuracy: floa
     """Roughly the x with x = residual + linear(x), to a relative `accuracy`.
 
     A Krylov method keeps the cost linear in the MDP's size, where a factorisation fills in.
-    The next round measures what is left, so an unfinished solve is no fault.
+    It takes two steps of `linear` at a time, which halves its own share of the work. The next
+    round measures what is left, so an unfinished solve is no fault.
     """
     size, norm = residual.size, np.abs(residual).max()
-    system = LinearOperator((size, size), lambda x: x - linear(x), dtype=np.float64)
+    system = LinearOperator((size, size), lambda x: x - linear(linear(x)), dtype=np.float64)
     x, _ = bicgstab(system, residual.ravel() / norm, rtol=accuracy, maxiter=500)
-    return norm * x.reshape(residual.shape)
+    return norm * (x + linear(x)).reshape(residual.shape)

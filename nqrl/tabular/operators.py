@@ -61,7 +61,7 @@ class Operator:
         self.points_an_atom = len(mdp.pair) * self._backup.width  # in all the targets together
         self._refuse_large(self.atoms)
         # Any policy's returns lie within those of the uniform one.
-        self.returns = Returns(mdp, find_policy(mdp, "uniform" if self.policy is None else table))
+        self.returns = Returns(mdp, find_policy(mdp, "uniform") if self.policy is None else table)
 
     def __call__(self, law: Distribution) -> Distribution:
         """One step, from laws of [state, action, any number of atoms]."""
@@ -149,13 +149,25 @@ class Operator:
         return law.merged()
 
     def _solve_full(self, rounds: int) -> Distribution:
-        q, shape = values.solve(self._backup, values.mean, rounds), (*self.mdp.policy.shape, -1)
-        start = self._project(Distribution(q[:, None]))
+        start, shape = self._start(rounds), (*self.mdp.policy.shape, -1)
         if self.projection == "categorical":
             weights = categorical.solve(self._backup, self.grid, start.weights, rounds)
             return Distribution(self.grid, weights.reshape(shape))
         solver = atomic if self.projection == "atomic" else quantile
-        return Distribution(solver.solve(self._backup, start.atoms, rounds).reshape(shape))
+        atoms = solver.solve(self._backup, start.atoms.reshape(self.mdp.pairs, -1), rounds)
+        return Distribution(atoms.reshape(shape))
+
+    def _start(self, rounds: int) -> Distribution:
+        """Where the policy never mixes, targets read its own pairs alone, so those come first."""
+        mdp, policy = self.mdp, self._given_policy
+        if self.projection != "atomic" or self._backup.width > 1 or mdp.actions == 1:
+            q = values.solve(self._backup, values.mean, rounds)
+            return self._project(Distribution(q[:, None]))
+        kept = policy.ravel()[mdp.pair] > 0
+        columns = (x[kept] for x in (mdp.probability, mdp.next_state, mdp.reward, mdp.terminated))
+        chain = MDP.from_outcomes(mdp.pair[kept] // mdp.actions, 0, *columns, gamma=mdp.gamma)
+        played = Operator(chain, self.atoms)._solve_full(rounds).atoms
+        return self(Distribution(played.repeat(mdp.actions, 1)))
 
     def _one_step(self, rounds: int) -> Distribution:
         """A 1-step operator reads only the means, so their fixed point decides its own."""
