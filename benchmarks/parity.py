@@ -14,7 +14,9 @@ from stable_baselines3.common.env_util import make_vec_env
 from stable_baselines3.common.evaluation import evaluate_policy
 
 import nqrl
+from nqrl.keys import fill
 from nqrl.training.config import resolve
+from nqrl.training.schedule import Schedule
 
 FILE = Path(__file__).parent.parent / "configs/cartpole_rl_zoo.yaml"
 EVERY = 5_120  # a multiple of the burst's period, so that the peer stops on time
@@ -55,8 +57,8 @@ def peer(seed: int) -> list[float]:
         seed=seed,
     )
     # Its own schedule is a share of one call of `learn`, and there is a call for each evaluation.
-    fall = (keys.warmup, keys.warmup + keys.epsilon_steps), (keys.epsilon_start, keys.epsilon_final)
-    model.exploration_schedule = lambda _: float(np.interp(model.num_timesteps, *fall))
+    schedule = fill(Schedule, vars(keys))
+    model.exploration_schedule = lambda _: float(schedule.epsilon(model.num_timesteps))
     games = make_vec_env(config.env.name, keys.eval_episodes, seed=1_000 * (seed + 1))
     while model.num_timesteps < keys.steps:
         model.learn(min(EVERY, keys.steps - model.num_timesteps), reset_num_timesteps=False)

@@ -61,20 +61,16 @@ def race(task: str, args: argparse.Namespace) -> dict[str, list[dict[str, float]
     return results
 
 
+def spread(values: list[float], places: int) -> str:
+    return f"{median(values):.{places}f} ({min(values):.{places}f}-{max(values):.{places}f})"
+
+
 def show(task: str, results: dict[str, list[dict[str, float]]]) -> None:
     """Each cell is the median, and the range over the repeats."""
     digits = {"steps_per_second": 0, "ratio": 2, "update_ms": 1, "peak_mb": 0}
     print(f"{task:36}{'steps/s':22}{'ratio':22}{'ms an update':22}{'peak MB':22}bytes a transition")
     for name, repeats in results.items():
-        cells = [
-            "{} ({}-{})".format(
-                *(
-                    f"{pick(each[key] for each in repeats):.{places}f}"
-                    for pick in (median, min, max)
-                )
-            )
-            for key, places in digits.items()
-        ]
+        cells = [spread([each[key] for each in repeats], places) for key, places in digits.items()]
         stored = f"{repeats[0]['transition_bytes']:.0f}" if "transition_bytes" in repeats[0] else ""
         print(f"{name:36}{''.join(cell.ljust(22) for cell in cells)}{stored}", flush=True)
 

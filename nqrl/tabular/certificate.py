@@ -75,14 +75,14 @@ def certify(solution: Solution) -> Certificate:
         lower = np.maximum(lower, least - gamma * upper.max())
     # Where the solver's own error is known in W∞, the bracket holds for the exact fixed point too.
     slack = solution.error_bound if operator.projection in ("atomic", "quantile") else 0
-    worst = max(lower.max(), (residual_bounds or [0])[0]) - slack, upper.max() + slack
+    low, high = (lower - slack).clip(0), upper + slack
 
     shape, span = operator.mdp.policy.shape, np.ptp(operator.returns.span())
     tied = snapped is not None and (upper - snapped).max() > 1e-3 * span + _rounding(solution)
     return Certificate(
-        (lower - slack).clip(0).reshape(shape),
-        (upper + slack).reshape(shape),
-        (max(float(worst[0]), 0.0), float(worst[1])),
+        low.reshape(shape),
+        high.reshape(shape),
+        (max(float(low.max()), (residual_bounds or [0])[0] - slack), float(high.max())),
         "residual" if true is None else "grid" if operator.operator == "full" else "exact",
         np.clip(snapped, lower, upper).reshape(shape) if tied and snapped is not None else None,
         residual_bounds,

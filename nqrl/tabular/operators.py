@@ -154,11 +154,10 @@ class Operator:
             weights = categorical.solve(self._backup, self.grid, start.weights, rounds)
             return Distribution(self.grid, weights.reshape(shape))
         solver = atomic if self.projection == "atomic" else quantile
-        atoms = solver.solve(self._backup, start.atoms.reshape(self.mdp.pairs, -1), rounds)
-        return Distribution(atoms.reshape(shape))
+        return Distribution(solver.solve(self._backup, start.atoms, rounds).reshape(shape))
 
     def _start(self, rounds: int) -> Distribution:
-        """Where the policy never mixes, targets read its own pairs alone, so those come first."""
+        """[pairs, N]. Where the policy never mixes, targets read its pairs alone: they go first."""
         mdp, policy = self.mdp, self._given_policy
         if self.projection != "atomic" or self._backup.width > 1 or mdp.actions == 1:
             q = values.solve(self._backup, values.mean, rounds)
@@ -167,7 +166,8 @@ class Operator:
         columns = (x[kept] for x in (mdp.probability, mdp.next_state, mdp.reward, mdp.terminated))
         chain = MDP.from_outcomes(mdp.pair[kept] // mdp.actions, 0, *columns, gamma=mdp.gamma)
         played = Operator(chain, self.atoms)._solve_full(rounds).atoms
-        return self(Distribution(played.repeat(mdp.actions, 1)))
+        following = self(Distribution(played.repeat(mdp.actions, 1)))
+        return Distribution(following.atoms.reshape(mdp.pairs, -1))
 
     def _one_step(self, rounds: int) -> Distribution:
         """A 1-step operator reads only the means, so their fixed point decides its own."""

@@ -20,7 +20,7 @@ class Lesson(NamedTuple):
     target: Law
 
     def split(self, size: int) -> Iterator["Lesson"]:
-        """Lessons of `size` rows each."""
+        """Lessons of `size` rows each. One of that size stays whole, with its target's extras."""
         batch, target = self
         if len(batch.action) == size:
             yield self
