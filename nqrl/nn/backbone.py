@@ -97,6 +97,7 @@ class _Image(nn.Module):
     def __init__(self, leaf: Leaf, convolutions: nn.Sequential) -> None:
         super().__init__()
         self.leaf, self.shape, self.convolutions = leaf, _image_shape(leaf), convolutions
+        self.scale = torch.tensor(leaf.scale)  # a graph would round a plain number to bfloat16
         convolutions.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         self.features: int = convolutions(torch.zeros(1, *self.shape)).numel()
 
@@ -104,7 +105,7 @@ class _Image(nn.Module):
         x = x.permute(0, 3, 1, 2) if self.leaf.channels_last else x.view(-1, *self.shape)
         if x.is_cpu and x.dtype == torch.uint8 and self.shape[0] == 4 and x.is_contiguous():
             x = _interleaved(x)
-        x = x.to(dtype, memory_format=torch.channels_last, copy=True).mul_(self.leaf.scale)
+        x = x.to(dtype, memory_format=torch.channels_last, copy=True).mul_(self.scale)
         return self.convolutions(x).permute(0, 2, 3, 1).flatten(1)  # in memory order: no copy
 
 

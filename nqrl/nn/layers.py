@@ -1,11 +1,13 @@
 """The layers that heads are made of, and that shared options change."""
 
 from collections.abc import Sequence
+from functools import partial
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from nqrl.graphs.recorded import drawn
 from nqrl.nn.dense import Dense
 from nqrl.nn.law import Law
 
@@ -88,10 +90,10 @@ class Stream(nn.Module):
         self._generator = torch.Generator().manual_seed(int(torch.randint(2**31, ())))
 
     def uniform(self, shape: Sequence[int], device: torch.device) -> Tensor:
-        return torch.rand(shape, generator=self._generator).to(device, non_blocking=True)
+        return drawn(partial(torch.rand, shape, generator=self._generator), device)
 
     def normal(self, shape: Sequence[int], device: torch.device) -> Tensor:
-        return torch.randn(shape, generator=self._generator).to(device, non_blocking=True)
+        return drawn(partial(torch.randn, shape, generator=self._generator), device)
 
     def get_extra_state(self) -> Tensor:
         return self._generator.get_state()

@@ -1,11 +1,11 @@
 """What replay hands to an agent."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import torch
 from torch import Tensor
+
+from nqrl.graphs.nests import mapped
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -23,18 +23,10 @@ class Batch:
     index: Tensor  # each row's serial number in replay
 
     def __getitem__(self, rows: slice) -> "Batch":
-        return self._map(lambda tensor: tensor[rows])
+        return mapped(lambda tensor: tensor[rows], self)
 
     def to(self, device: torch.device) -> "Batch":
         """From the host to a GPU goes through pinned memory, so that nothing waits for it."""
         if self.action.device.type == device.type:
             return self
-        return self._map(lambda tensor: tensor.pin_memory().to(device, non_blocking=True))
-
-    def _map(self, change: Callable[[Tensor], Tensor]) -> "Batch":
-        def changed(value: Any) -> Any:
-            if isinstance(value, tuple):
-                return tuple(map(change, value))
-            return None if value is None else change(value)
-
-        return Batch(**{name: changed(value) for name, value in vars(self).items()})
+        return mapped(lambda tensor: tensor.pin_memory().to(device, non_blocking=True), self)

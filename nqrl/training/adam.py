@@ -15,10 +15,13 @@ class Adam:
     """The part of `torch.optim.Optimizer` that a learner uses."""
 
     def __init__(self, parameters: Iterable[nn.Parameter], lr: float, eps: float) -> None:
-        self.param_groups, self._eps = [{"lr": lr}], eps
-        self._parameters = list(parameters)
+        self._parameters, self._eps = list(parameters), eps
+        first = self._parameters[0]
+        # A tensor, so that a graph sees it change. CUDA's kernel reads it as float32.
+        rate = first.new_tensor(lr, dtype=torch.float32 if first.is_cuda else torch.float64)
+        self.param_groups = [{"lr": rate}]
         self._moments = [(torch.zeros_like(p), torch.zeros_like(p)) for p in self._parameters]
-        self._steps = torch.zeros((), device=self._parameters[0].device)
+        self._steps = torch.zeros((), device=first.device)
 
     @torch.no_grad()
     def step(self) -> None:

@@ -29,6 +29,8 @@ def build_agent(source: AgentSource, options: Any, settings: Settings) -> Agent:
         raise InputError(f"{source.name}: `build` must return an nqrl.agents.Agent")
     if agent.backbone and settings.backbone != "auto":
         raise InputError(f"{source.name} brings its own backbone: leave --backbone out")
+    if agent.optimizer and settings.graphs:
+        raise InputError(f"{source.name} brings its own optimizer: use --graphs false")
     if rule is Prediction.mean:
         return agent
     if agent.rule is not Prediction.mean:

@@ -118,6 +118,8 @@ def _policy(given: Any) -> str:
 def _implied(settings: Settings, agent: AgentSource, env: EnvSource) -> dict[str, Any]:
     """Defaults that follow from other keys."""
     values: dict[str, Any] = {}
+    if plugins.is_file(agent.name):  # its Python may do more than call kernels
+        values["graphs"] = False
     if settings.polyak < 1:
         values["target_every"] = settings.update_every
     if settings.policy != "greedy":  # longer targets would include the exploring actions

@@ -9,6 +9,7 @@ from torch import Tensor
 
 from nqrl import plugins
 from nqrl.errors import InputError
+from nqrl.graphs.recorded import drawn
 from nqrl.interface import Array, Interface
 from nqrl.training.config import read_config
 from nqrl.training.policy import Policy
@@ -29,8 +30,8 @@ class FixedPolicy:
         """[batch, actions]. It plays the allowed action with the highest."""
         if self._trained:
             return self._trained.scores(observation)
-        draws = torch.from_numpy(self._rng.random((len(observation[0]), self._actions)))
-        return draws.to(observation[0].device, non_blocking=True)
+        shape, device = (len(observation[0]), self._actions), observation[0].device
+        return drawn(lambda: torch.from_numpy(self._rng.random(shape)), device)
 
     def table(self, allowed: Array) -> Array:
         """[state, action] probabilities on a finite MDP, given its action masks."""

@@ -6,6 +6,7 @@ import torch
 from torch import Tensor
 
 from nqrl.agents import Agent
+from nqrl.graphs.recorded import recorded
 from nqrl.nn.network import Network
 from nqrl.training.adam import Adam
 from nqrl.training.teacher import Lesson
@@ -28,6 +29,7 @@ class Learner:
         lr: float,
         adam_eps: float,
         max_grad_norm: float | None,
+        graphs: bool,
     ) -> None:
         self.online, self.updates = online, 0
         self._loss, self._max_grad_norm = agent.loss, max_grad_norm
@@ -36,9 +38,20 @@ class Learner:
             if agent.optimizer
             else Adam(online.parameters(), lr, adam_eps)
         )
-        self._rates = [group["lr"] for group in self._optimizer.param_groups]
+        self._rates = [float(group["lr"]) for group in self._optimizer.param_groups]
+        self._step = recorded(self._descend) if graphs else self._descend
 
     def update(self, lesson: Lesson, lr_share: float) -> Update:
+        for group, rate in zip(self._optimizer.param_groups, self._rates, strict=True):
+            if isinstance(group["lr"], Tensor):
+                group["lr"].fill_(rate * lr_share)
+            else:
+                group["lr"] = rate * lr_share
+        logs, priority = self._step(lesson)
+        self.updates += 1
+        return Update(logs, lesson.batch.index, priority)
+
+    def _descend(self, lesson: Lesson) -> tuple[dict[str, Tensor], Tensor]:
         batch, target = lesson
         with torch.no_grad():
             self.online.head.adapt(target)
@@ -49,12 +62,9 @@ class Learner:
         if self._max_grad_norm:
             parameters = self.online.parameters()
             logs["grad_norm"] = torch.nn.utils.clip_grad_norm_(parameters, self._max_grad_norm)
-        for group, rate in zip(self._optimizer.param_groups, self._rates, strict=True):
-            group["lr"] = rate * lr_share
         self._optimizer.step()
         self._optimizer.zero_grad()
-        self.updates += 1
-        return Update(logs | {"loss": loss.detach()}, batch.index, fit.priority.detach())
+        return logs | {"loss": loss.detach()}, fit.priority.detach()
 
     def state_dict(self) -> dict[str, Any]:
         return {

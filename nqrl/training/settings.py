@@ -28,6 +28,9 @@ class Settings:
     lag: Annotated[
         int, Field(ge=0, le=1), doc("1 acts and builds targets a round ahead, in a second thread")
     ] = 0
+    graphs: Annotated[
+        bool, doc("replay recorded kernels in place of Python; off for an agent file")
+    ] = True
     precision: Annotated[
         Literal["auto", "float32", "bfloat16"],
         doc("of the backbone; auto is bfloat16 for large images where the hardware has it"),

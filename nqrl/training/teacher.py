@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from nqrl.agents import Agent, Batch, Lookahead
+from nqrl.graphs.recorded import recorded
 from nqrl.nn import Law, Prediction
 from nqrl.nn.network import Network
 from nqrl.training.policy import best_action
@@ -51,18 +52,18 @@ class Teacher:
         polyak: float,
         double_q: bool,
         evaluated: Callable[[Sequence[Tensor]], Tensor] | None,
+        graphs: bool,
     ) -> None:
         self._online, self.frozen = online, frozen.requires_grad_(False)
         self._agent, self._polyak = agent, polyak
         self._double_q, self._evaluated = double_q, evaluated
         self._lookahead = Lookahead(online=online, frozen=frozen, next_action=self._next_action)
+        self._target = recorded(self._aim) if graphs else self._aim
         frozen.move_toward(online, 1)
 
     @torch.no_grad()
     def lesson(self, batch: Batch) -> Lesson:
-        target = self._agent.target(batch, self._lookahead)
-        # The weights are often the frozen head's own buffer, which the next refresh writes to.
-        return Lesson(batch, replace(target, weights=target.weights.clone()))
+        return Lesson(batch, self._target(batch))
 
     def refresh(self) -> None:
         self.frozen.move_toward(self._online, self._polyak)
@@ -72,6 +73,11 @@ class Teacher:
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.frozen.load_state_dict(state)
+
+    def _aim(self, batch: Batch) -> Law:
+        target = self._agent.target(batch, self._lookahead)
+        # The weights are often the frozen head's own buffer, which the next refresh writes to.
+        return replace(target, weights=target.weights.clone())
 
     def _next_action(self, batch: Batch, frozen: Prediction) -> Tensor:
         if self._evaluated:

@@ -14,6 +14,7 @@ from nqrl import keys, seeds
 from nqrl.envs.game import Episode
 from nqrl.envs.spaces import read_interface
 from nqrl.envs.vector import Vector
+from nqrl.graphs.recorded import recorded
 from nqrl.nn import risk
 from nqrl.nn.network import Network
 from nqrl.replay.buffer import Replay
@@ -72,6 +73,7 @@ class Trainer:
             lr=settings.lr,
             adam_eps=settings.adam_eps,
             max_grad_norm=settings.max_grad_norm,
+            graphs=settings.graphs,
         )
         self._acting = self._network("acting") if settings.lag else online
         self._publish()
@@ -82,7 +84,10 @@ class Trainer:
             polyak=settings.polyak,
             double_q=settings.double_q,
             evaluated=fixed.scores if fixed else None,
+            graphs=settings.graphs,
         )
+        steady = not (self.agent.explore or settings.bonus)  # these read the step count
+        self._scores = recorded(self._score) if settings.graphs and steady else self._score
         self._lessons_at_once = lessons_at_once(self.agent, interface, settings)
         self._waiting: list[Lesson] = []
         self._second_thread = ThreadPoolExecutor(1)  # starts with its first job
@@ -144,7 +149,7 @@ class Trainer:
     def _play(self) -> list[Episode]:
         epsilon = self.schedule.epsilon(self.step + np.arange(self.settings.num_envs))
         view, rng = self.games.view, self._exploration
-        action = epsilon_greedy(self._acting_scores, self.device, view, epsilon, rng)
+        action = epsilon_greedy(self._scores, self.device, view, epsilon, rng)
         step, episodes = self.games.step(action)
         if self.settings.clip_rewards:
             step = step._replace(reward=step.reward.clip(-1, 1))
@@ -177,7 +182,7 @@ class Trainer:
         network = build_network(self.agent, self.interface, self.settings, rng, self.precision)
         return network.to(self.device)
 
-    def _acting_scores(self, observation: Sequence[Tensor]) -> Tensor:
+    def _score(self, observation: Sequence[Tensor]) -> Tensor:
         if self.fixed_policy:
             return self.fixed_policy.scores(observation)
         prediction = self._acting(observation)

@@ -1,0 +1,1 @@
+"""Running a function of tensors without its Python, which costs more than a small kernel does."""
