@@ -103,10 +103,14 @@ def ours(task: str, **keys: Any) -> dict[str, float]:
 
 def floor(task: str, **keys: Any) -> dict[str, float]:
     """The network's passes and the environments' steps, in one thread, and nothing else."""
-    trainer, settings = _trainer(task, **keys), TASKS[task][0]
+    trainer, settings = _trainer(task, workers=0, **keys), TASKS[task][0]
     while trainer.step < WARMUP:
         trainer.round()
-    network, games, learning = trainer.learner.online, trainer.games.games, Stopwatch()
+    network, games, learning = (
+        trainer.learner.online,
+        trainer.games.pool.here.games.values(),
+        Stopwatch(),
+    )
     batch = trainer.replay.spread(settings.batch_size).to(trainer.device)
     few, done = [leaf[: len(games)] for leaf in batch.observation], 0
 

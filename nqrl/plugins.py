@@ -9,6 +9,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
+import cloudpickle
+
 from nqrl.errors import InputError, describe
 
 
@@ -28,6 +30,7 @@ def load_file(path: Path, export: str) -> ModuleType:
     spec = importlib.util.spec_from_file_location(f"nqrl_plugin_{digest(path)[:16]}", path)
     assert spec is not None and spec.loader is not None  # noqa: PT018 - true of any .py file
     module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
+    cloudpickle.register_pickle_by_value(module)  # a worker could not import it by this name
     if (folder := str(path.resolve().parent)) not in sys.path:
         sys.path.append(folder)  # so that it can import its neighbours, as a script can
     reporting(path, spec.loader.exec_module)(module)

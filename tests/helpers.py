@@ -26,6 +26,7 @@ TINY = {
     "eval_every": 0,
     "eval_episodes": 2,
     "device": "cpu",
+    "workers": 0,
 }
 EVERY_OPTION = {
     "double_q": True,

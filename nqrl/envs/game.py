@@ -1,5 +1,6 @@
 """One environment in play: its score so far, and what it takes to restore it."""
 
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import gymnasium as gym
@@ -16,6 +17,17 @@ class Episode(NamedTuple):
     cut: bool  # stopped by the time limit
 
 
+class Moment(NamedTuple):
+    """What a game shows after a reset or a step."""
+
+    observation: Arrays
+    mask: Array  # [actions]: which are allowed now
+    first: bool = False  # no action has been played yet
+    reward: float = 0.0
+    terminal: bool = False  # the return ends here
+    episode: Episode | None = None  # if the game is over
+
+
 class Game:
     """Each episode is seeded at its reset, so the seed and the actions since are its state.
 
@@ -23,40 +35,37 @@ class Game:
     need to pickle it.
     """
 
-    observation: Arrays
-    mask: Array  # [actions]: which are allowed now
-
-    def __init__(self, env: gym.Env[Any, Any], interface: Interface) -> None:
-        self.env = env
+    def __init__(self, make: Callable[[], gym.Env[Any, Any]], interface: Interface) -> None:
+        self.env = make()
         self._interface = interface
         self._any_action = np.ones(interface.actions, bool)
 
-    def begin(self, seed: int) -> None:
+    def begin(self, seed: int) -> Moment:
         self._seed, self._score = seed, 0.0
         self.actions: list[int] = []
-        self._see(*self.env.reset(seed=seed))
+        return Moment(*self._see(*self.env.reset(seed=seed)), first=True)
 
-    def play(self, action: int) -> tuple[float, bool, Episode | None]:
-        """The reward, whether the return ends here, and the episode if it is over."""
+    def play(self, action: int) -> Moment:
         outcome = self.env.step(action + self._interface.first_action)
         observation, reward, terminated, truncated, info = outcome
-        self._see(observation, info)
         self._score += float(reward)
         self.actions.append(action)
         episode = None
         if terminated or truncated:
             episode = Episode(self._score, len(self.actions), cut=not terminated)
-        return float(reward), bool(terminated or info.get("ends_learning_episode")), episode
+        terminal = bool(terminated or info.get("ends_learning_episode"))
+        return Moment(*self._see(observation, info), False, float(reward), terminal, episode)
 
     def state_dict(self) -> dict[str, Any]:
         return {"seed": self._seed, "actions": list(self.actions)}
 
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.begin(state["seed"])
+    def load_state_dict(self, state: dict[str, Any]) -> Moment:
+        moment = self.begin(state["seed"])
         for action in state["actions"]:
-            self.play(action)
+            moment = self.play(action)
+        return moment
 
-    def _see(self, observation: Any, info: dict[str, Any]) -> None:
-        self.observation = self._interface.encode(observation)
+    def _see(self, observation: Any, info: dict[str, Any]) -> tuple[Arrays, Array]:
         masked = self._interface.masked and "action_mask" in info
-        self.mask = np.array(info["action_mask"], bool) if masked else self._any_action
+        mask = np.array(info["action_mask"], bool) if masked else self._any_action
+        return self._interface.encode(observation), mask

@@ -37,9 +37,11 @@ class EnvSource:
     protocol: AtariProtocol | None = None
     gamma: float | None = None  # where the environment is an MDP that states one
 
-    def make(self) -> gym.Env[Any, Any]:
+    @property
+    def make(self) -> Callable[[], gym.Env[Any, Any]]:
+        """It holds the factory alone, so a worker imports no more than that needs."""
         protocol = {"protocol": self.protocol} if self.protocol else {}
-        return self.factory(max_steps=self.max_steps, **protocol)
+        return partial(self.factory, max_steps=self.max_steps, **protocol)
 
     def under(self, values: dict[str, Any]) -> "EnvSource":
         """The same environment, under those of the checked config values that concern it."""
@@ -87,11 +89,11 @@ def find_env(name: str) -> EnvSource:
     env_id = _full_id(typed)
     if env_id in minatar.IDS:
         return EnvSource(env_id, "minatar", partial(minatar.make_minatar, env_id))
-    spec = gym.registry[env_id]
+    spec = gym.registry[env_id]  # a worker gets this, as it may not have the id registered
     if spec.entry_point == "ale_py.env:AtariEnv":
         return _from_ale(spec)
     max_steps = spec.max_episode_steps or DEFAULT_MAX_STEPS
-    source = EnvSource(module + colon + env_id, "general", partial(_make, env_id), max_steps)
+    source = EnvSource(module + colon + env_id, "general", partial(_make, spec), max_steps)
     if env_id in tabular.BUILT_IN:
         return replace(source, family="tabular", gamma=tabular.BUILT_IN[env_id]().gamma)
     if spec.name.startswith(_TOY_TEXT) and not spec.namespace:
@@ -164,8 +166,8 @@ def _limited(make: Callable[[], gym.Env[Any, Any]], max_steps: int) -> gym.Env[A
     return gym.wrappers.TimeLimit(make(), max_steps)
 
 
-def _make(env_id: str, max_steps: int) -> gym.Env[Any, Any]:
+def _make(spec: gym.envs.registration.EnvSpec, max_steps: int) -> gym.Env[Any, Any]:
     try:
-        return gym.make(env_id, max_steps, disable_env_checker=True)
+        return gym.make(spec, max_steps, disable_env_checker=True)
     except (gym.error.Error, ImportError) as error:
-        raise InputError(f"cannot make {env_id}: {describe(error)}") from error
+        raise InputError(f"cannot make {spec.id}: {describe(error)}") from error

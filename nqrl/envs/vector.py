@@ -1,14 +1,14 @@
 """Several games stepped together, so that one network pass acts for them all."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Collection, Iterable
 from typing import Any, NamedTuple
 
-import gymnasium as gym
 import numpy as np
 
 from nqrl import seeds
-from nqrl.envs.game import Episode, Game
-from nqrl.interface import Array, Arrays, Interface, batched
+from nqrl.envs.game import Episode, Game, Moment
+from nqrl.envs.pool import Method, Pool
+from nqrl.interface import Array, Arrays, batched
 
 
 class View(NamedTuple):
@@ -30,52 +30,48 @@ class Step(NamedTuple):
     last: Array  # `after` ends a game, for whatever reason
 
 
-def view_of(games: Sequence[Game]) -> View:
-    return View(batched([g.observation for g in games]), np.array([g.mask for g in games]))
+def view_of(moments: Collection[Moment]) -> View:
+    return View(batched([m.observation for m in moments]), np.array([m.mask for m in moments]))
 
 
 class Vector:
     """A game that ends starts again within the same step, so there is no filler transition."""
 
-    def __init__(
-        self, make: Callable[[], gym.Env[Any, Any]], interface: Interface, count: int, seed: int
-    ) -> None:
-        self.games = [Game(make(), interface) for _ in range(count)]
-        self._streams = [seeds.stream(seed, "games", index) for index in range(count)]
-        for index in range(count):
-            self._restart(index)
-        self.view = view_of(self.games)
+    def __init__(self, pool: Pool, seed: int) -> None:
+        self.pool = pool
+        self._streams = [seeds.stream(seed, "games", index) for index in range(pool.count)]
+        self._show(self._begin(range(pool.count)))
 
     def step(self, action: Array) -> tuple[Step, list[Episode]]:
         """Play [games] actions. Also returns the games that they ended."""
-        before, first = self.view, np.array([not game.actions for game in self.games])
-        outcomes = [game.play(a) for game, a in zip(self.games, action.tolist(), strict=True)]
-        reward, terminal, episodes = zip(*outcomes, strict=True)
-        after = self.view = view_of(self.games)
+        before, first = self.view, self._first
+        moments = self._all(Game.play, action.tolist())
+        self._show(moments)
+        after, (*_, reward, terminal, episodes) = self.view, zip(*moments.values(), strict=True)
         last = np.array([episode is not None for episode in episodes])
         if last.any():
-            for index in np.flatnonzero(last).tolist():
-                self._restart(index)
-            self.view = view_of(self.games)
+            self._show(moments | self._begin(np.flatnonzero(last).tolist()))
         step = Step(before, action, np.array(reward), after, np.array(terminal), first, last)
         return step, [episode for episode in episodes if episode]
 
-    def close(self) -> None:
-        for game in self.games:
-            game.env.close()
-
     def state_dict(self) -> dict[str, Any]:
+        games = self.pool.each(Game.state_dict, dict.fromkeys(range(self.pool.count), ()))
         return {
-            "games": [game.state_dict() for game in self.games],
+            "games": list(games.values()),
             "streams": [rng.bit_generator.state for rng in self._streams],
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        for game, saved in zip(self.games, state["games"], strict=True):
-            game.load_state_dict(saved)
+        self._show(self._all(Game.load_state_dict, state["games"]))
         for rng, saved in zip(self._streams, state["streams"], strict=True):
             rng.bit_generator.state = saved
-        self.view = view_of(self.games)
 
-    def _restart(self, index: int) -> None:
-        self.games[index].begin(seeds.draw_seed(self._streams[index]))
+    def _all(self, method: Method, arguments: Iterable[Any]) -> dict[int, Moment]:
+        return self.pool.each(method, {index: (each,) for index, each in enumerate(arguments)})
+
+    def _begin(self, games: Iterable[int]) -> dict[int, Moment]:
+        return self.pool.each(Game.begin, {i: (seeds.draw_seed(self._streams[i]),) for i in games})
+
+    def _show(self, moments: dict[int, Moment]) -> None:
+        self.view = view_of(moments.values())
+        self._first = np.array([moment.first for moment in moments.values()])

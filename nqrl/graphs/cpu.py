@@ -71,7 +71,11 @@ class _Scribe(TorchDispatchMode):
         return result
 
     def source(self, results: list[Tensor]) -> str:
-        body = ["kept: List[List[Tensor]] = []", *self._lines, f"return {self._text(results)}, kept\n"]
+        body = [
+            "kept: List[List[Tensor]] = []",
+            *self._lines,
+            f"return {self._text(results)}, kept\n",
+        ]
         return "\n    ".join(["def replay(held: List[Tensor]):", *body])
 
     def _text(self, value: Any, kind: str = "") -> str:

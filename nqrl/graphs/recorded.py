@@ -29,7 +29,9 @@ def recorded(function: Callable[Arguments, Result]) -> Callable[Arguments, Resul
         shapes = tuple(tensor.shape for tensor in given)
         if shapes not in recordings:
             fixed = mapped(torch.empty_like, (arguments, keywords))
-            recordings[shapes] = _Recording(partial(function, *fixed[0], **fixed[1]), tensors(fixed))
+            recordings[shapes] = _Recording(
+                partial(function, *fixed[0], **fixed[1]), tensors(fixed)
+            )
         return recordings[shapes].run(given)
 
     return call

@@ -1,14 +1,15 @@
 """Scoring a policy on whole games."""
 
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
 
 from nqrl import seeds
-from nqrl.envs.game import Episode, Game
+from nqrl.envs.game import Episode, Game, Moment
 from nqrl.envs.names import EnvSource
+from nqrl.envs.pool import Pool
 from nqrl.envs.vector import view_of
 from nqrl.training.policy import Policy
 
@@ -44,6 +45,7 @@ def play(
     episodes: int,
     epsilon: float,
     rng: np.random.Generator,
+    workers: int,
     on_step: Callable[[int], None],
 ) -> Evaluation:
     """Start exactly `episodes` games and finish each, so short ones are not favoured.
@@ -52,22 +54,20 @@ def play(
     """
     waiting = [(index, seeds.draw_seed(rng)) for index in range(episodes)]
     ended: dict[int, Episode] = {}
-    playing: dict[Game, int] = {}  # and each one's index
+    playing: dict[int, Moment] = {}  # by each game's number in the pool
+    indices: dict[int, int] = {}  # and the episode that it plays
 
-    def begin(game: Game) -> None:
-        playing[game], seed = waiting.pop()
-        game.begin(seed)
-
-    with ExitStack() as stack:
-        for _ in range(min(episodes, _WIDTH)):
-            begin(Game(stack.enter_context(env.make()), policy.interface))
-        while games := list(playing):
-            actions = policy.act(view_of(games), epsilon, rng)
-            for game, action in zip(games, actions.tolist(), strict=True):
-                if episode := game.play(action)[2]:
-                    ended[playing.pop(game)] = episode
-                    if waiting:
-                        begin(game)
+    with closing(Pool(env.make, policy.interface, min(episodes, _WIDTH), workers)) as pool:
+        free = list(range(pool.count))
+        while playing or waiting:
+            starts = {game: waiting.pop() for game in free[: len(waiting)]}
+            indices |= {game: index for game, (index, _) in starts.items()}
+            playing |= pool.each(Game.begin, {game: (seed,) for game, (_, seed) in starts.items()})
+            actions = policy.act(view_of(playing.values()), epsilon, rng).tolist()
+            moments = pool.each(Game.play, dict(zip(playing, zip(actions), strict=True)))
+            ended |= {indices[game]: x.episode for game, x in moments.items() if x.episode}
+            playing = {game: x for game, x in moments.items() if not x.episode}
+            free = [game for game in moments if game not in playing]
             on_step(len(ended))
     returns, lengths, cut = zip(*(ended[index] for index in range(episodes)), strict=True)
     return Evaluation(list(returns), list(lengths), sum(cut), env.max_steps, epsilon)

@@ -1,7 +1,9 @@
 """Fitting a run to the machine: device, precision, memory and threads."""
 
 import ctypes
+import os
 import platform
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -13,6 +15,7 @@ from nqrl.interface import Interface
 from nqrl.nn.backbone import is_large_image
 from nqrl.replay.buffer import transition_bytes
 
+_MOST_WORKERS = 16
 _SPARE = 0.5e9  # bytes left beside replay, for networks, emulators and batches
 
 
@@ -49,6 +52,14 @@ def choose_replay_device(capacity: int, interface: Interface, device: torch.devi
             f"lower --replay-size to {max(int(free / each), 0)} or less"
         )
     return torch.device("cpu")
+
+
+def choose_workers(count: int | None, family: str) -> int:
+    """Most environments step in less time than a message to another process takes."""
+    if count is not None:
+        return count
+    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    return min(cores, _MOST_WORKERS) if family == "atari" and cores > 1 else 0
 
 
 def keep_freed_memory() -> None:

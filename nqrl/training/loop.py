@@ -124,6 +124,7 @@ class _Loop:
             settings.eval_episodes,
             settings.eval_epsilon,
             seeds.stream(settings.seed, "periodic evaluation", step),
+            self._trainer.workers,
             on_step=lambda _: self._stop_if_interrupted(),
         )
         self._run.record(step, self._monitor.seconds(), evaluation)

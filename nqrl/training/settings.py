@@ -28,6 +28,10 @@ class Settings:
     lag: Annotated[
         int, Field(ge=0, le=1), doc("1 acts and builds targets a round ahead, in a second thread")
     ] = 0
+    workers: Annotated[
+        Annotated[int, Field(ge=0, le=256)] | None,
+        doc("processes that step the environments; by default, on Atari, one for each core"),
+    ] = None
     graphs: Annotated[
         bool, doc("replay recorded kernels in place of Python; off for an agent file")
     ] = True

@@ -16,7 +16,7 @@ from nqrl.errors import InputError
 from nqrl.training.assembly import build_agent, build_network
 from nqrl.training.config import read_config
 from nqrl.training.evaluation import Evaluation, play
-from nqrl.training.hardware import choose_device, torch_threads
+from nqrl.training.hardware import choose_device, choose_workers, torch_threads
 from nqrl.training.policy import Policy
 from nqrl.training.progress import ProgressBar
 from nqrl.training.run import Run
@@ -93,7 +93,8 @@ def evaluate(
             if bar.due() or ended == count:
                 bar.show(ended)
 
-        return play(policy, source, count, games.epsilon, rng, show)
+        workers = choose_workers(settings.workers, source.family)
+        return play(policy, source, count, games.epsilon, rng, workers, show)
 
 
 def _stored(group: type[keys.Group], stored: dict[str, Any]) -> keys.Group:

@@ -12,6 +12,7 @@ from torch import Tensor
 
 from nqrl import keys, seeds
 from nqrl.envs.game import Episode
+from nqrl.envs.pool import Pool
 from nqrl.envs.spaces import read_interface
 from nqrl.envs.vector import Vector
 from nqrl.graphs.recorded import recorded
@@ -92,7 +93,9 @@ class Trainer:
         self._waiting: list[Lesson] = []
         self._second_thread = ThreadPoolExecutor(1)  # starts with its first job
         self.schedule = keys.fill(Schedule, vars(settings))
-        self.games = Vector(config.env.make, interface, settings.num_envs, settings.seed)
+        self.workers = hardware.choose_workers(settings.workers, config.env.family)
+        pool = Pool(config.env.make, interface, settings.num_envs, self.workers)
+        self.games = Vector(pool, settings.seed)
 
     def round(self) -> Round:
         """Take one step in every game, and make the updates that have fallen due."""
@@ -114,7 +117,7 @@ class Trainer:
 
     def close(self) -> None:
         self._second_thread.shutdown()
-        self.games.close()
+        self.games.pool.close()
 
     def snapshot(self) -> Policy:
         """A copy of the policy. Using it cannot disturb training, even with a random head."""

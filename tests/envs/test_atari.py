@@ -44,7 +44,7 @@ def test_case_7_a_lost_life_ends_the_return_but_not_the_game():
 
 def test_case_7_the_score_is_the_whole_games_unclipped():
     trainer = trainer_for("SpaceInvaders", num_envs=1, n_step=1, warmup=10**6)
-    game = trainer.games.games[0]
+    game = trainer.games.pool.here.games[0]
     seed, actions = game.state_dict()["seed"], game.actions
     while not (episodes := trainer.round().episodes):
         pass

@@ -4,14 +4,15 @@ import numpy as np
 import pytest
 
 from nqrl.envs.names import find_env
+from nqrl.envs.pool import Pool
 from nqrl.envs.spaces import read_interface
 from nqrl.envs.vector import Vector
 from tests.helpers import Counter, register
 
 
-def vector_of(name, count=2, seed=0, **values):
+def vector_of(name, count=2, seed=0, workers=0, **values):
     source = find_env(name).under(values)
-    return Vector(source.make, read_interface(source), count, seed)
+    return Vector(Pool(source.make, read_interface(source), count, workers), seed)
 
 
 def play(vector, steps, seed):
@@ -19,7 +20,7 @@ def play(vector, steps, seed):
     rng, record = np.random.default_rng(seed), []
     for _ in range(steps):
         step, episodes = vector.step(
-            rng.integers(vector.view.mask.shape[1], size=len(vector.games))
+            rng.integers(vector.view.mask.shape[1], size=vector.pool.count)
         )
         arrays = (*step.before.observation, *step.after.observation, step.reward, step.terminal)
         record.append(([array.tobytes() for array in arrays], step.first.tolist(), episodes))
@@ -42,7 +43,7 @@ def play(vector, steps, seed):
 def test_games_are_restored_exactly_in_mid_play(name):
     original, other = (vector_of(name, seed=seed, max_episode_steps=150) for seed in (0, 1))
     assert any(episodes for *_, episodes in play(original, 200, seed=0))
-    assert any(game.actions for game in original.games)
+    assert any(game["actions"] for game in original.state_dict()["games"])
     play(other, 77, seed=1)  # a history of its own, which must leave no trace
     other.load_state_dict(json.loads(json.dumps(original.state_dict())))
     future = play(original, 160, seed=2)

@@ -1,0 +1,57 @@
+"""Numbered games, played in this process or dealt out to workers. The results are the same."""
+
+from collections.abc import Callable, Mapping
+from functools import partial
+from typing import Any
+
+import gymnasium as gym
+
+from nqrl.envs.game import Game
+from nqrl.envs.worker import Worker
+from nqrl.interface import Interface
+
+Method = Callable[..., Any]  # of a Game
+
+
+class Pool:
+    def __init__(
+        self, make: Callable[[], gym.Env[Any, Any]], interface: Interface, count: int, workers: int
+    ) -> None:
+        self.count, new_game = count, partial(Game, make, interface)
+        self.here = _Hand(new_game)
+        self._workers = [Worker(partial(_Hand, new_game)) for _ in range(min(workers, count))]
+
+    def each(self, method: Method, arguments: Mapping[int, tuple[Any, ...]]) -> dict[int, Any]:
+        """Call a method of the games with these numbers. The results keep their order."""
+        if not self._workers:
+            return self.here(method, arguments)
+        shares: dict[Worker, dict[int, tuple[Any, ...]]] = {}
+        for number, given in arguments.items():
+            shares.setdefault(self._workers[number % len(self._workers)], {})[number] = given
+        for worker, share in shares.items():
+            worker.send(method, share)
+        results = {number: x for worker in shares for number, x in worker.receive().items()}
+        return {number: results[number] for number in arguments}
+
+    def close(self) -> None:
+        self.here.close()
+        for worker in self._workers:
+            worker.close()
+
+
+class _Hand:
+    """One process's games. Each is made when it is first called on."""
+
+    def __init__(self, new_game: Callable[[], Game]) -> None:
+        self.games: dict[int, Game] = {}
+        self._new_game = new_game
+
+    def __call__(self, method: Method, arguments: Mapping[int, tuple[Any, ...]]) -> dict[int, Any]:
+        for number in arguments:
+            if number not in self.games:
+                self.games[number] = self._new_game()
+        return {number: method(self.games[number], *given) for number, given in arguments.items()}
+
+    def close(self) -> None:
+        for game in self.games.values():
+            game.env.close()

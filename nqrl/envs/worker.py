@@ -1,0 +1,93 @@
+"""An object that lives in a process of its own, and the program that this process runs.
+
+It is a plain subprocess. `multiprocessing` would either fork torch's threads, or import the
+user's script again, which then needs a main guard.
+"""
+
+import os
+import pickle
+import signal
+import subprocess
+import sys
+import traceback
+from collections.abc import Callable
+from contextlib import ExitStack, closing, suppress
+from typing import IO, Any, cast
+
+import cloudpickle
+
+from nqrl.errors import InputError, describe
+
+_GRACE = 5  # seconds that a worker gets to close its environments
+_PROGRAM = "import sys; sys.path[:] = sys.argv[1:]; from nqrl.envs.worker import serve; serve()"
+
+
+class Worker:
+    """`build` makes a callable with a `close`. `send` starts a call, and `receive` waits for it."""
+
+    def __init__(self, build: Callable[[], Callable[..., Any]]) -> None:
+        recipe = cloudpickle.dumps(build)
+        self._process = subprocess.Popen(
+            [sys.executable, "-c", _PROGRAM, *sys.path],
+            stdin=subprocess.PIPE,
+            stdout=subprocess.PIPE,
+            start_new_session=True,  # out of Ctrl-C's reach, even while it starts
+        )
+        self._requests = cast(IO[bytes], self._process.stdin)
+        self._answers = cast(IO[bytes], self._process.stdout)
+        _write(self._requests, recipe)
+
+    def send(self, *arguments: Any) -> None:
+        _write(self._requests, arguments)
+
+    def receive(self) -> Any:
+        try:
+            result, failure = pickle.load(self._answers)
+        except (EOFError, pickle.UnpicklingError) as error:
+            raise InputError(
+                f"an environment's process ended with status {self._process.wait()}: "
+                "run it with --workers 0 to see why"
+            ) from error
+        if failure:
+            raise failure
+        return result
+
+    def close(self) -> None:
+        self._answers.close()
+        with suppress(BrokenPipeError):
+            self._requests.close()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(_GRACE)
+        self._process.kill()
+        self._process.wait()
+
+
+def serve() -> None:
+    """Answer until the parent closes the pipe or dies."""
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a scheduler signals all, and the parent saves
+    requests, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
+    os.dup2(2, 1)  # what an environment prints must stay out of the answers
+    with suppress(EOFError), ExitStack() as cleanup:
+        recipe, served = pickle.load(requests), None
+        while True:
+            arguments = pickle.load(requests)
+            try:
+                served = served or cleanup.enter_context(closing(pickle.loads(recipe)()))
+                _write(answers, (served(*arguments), None))
+            except Exception as error:
+                _write(answers, (None, _portable(error)))
+
+
+def _write(pipe: IO[bytes], message: Any) -> None:
+    with suppress(BrokenPipeError):  # the next read finds that the other side is gone
+        pickle.dump(message, pipe, pickle.HIGHEST_PROTOCOL)
+        pipe.flush()
+
+
+def _portable(error: Exception) -> Exception:
+    """Not every exception can be pickled, and none keeps its traceback."""
+    if isinstance(error, InputError):
+        return error
+    failure = RuntimeError(describe(error))
+    failure.add_note("In an environment's process:\n" + traceback.format_exc())
+    return failure
