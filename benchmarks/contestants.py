@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 import gymnasium as gym
+import psutil
 import torch
 from sb3_contrib import QRDQN
 from stable_baselines3.common.env_util import make_atari_env, make_vec_env
@@ -14,13 +15,16 @@ from stable_baselines3.common.vec_env import VecFrameStack
 from torch import Tensor, nn
 
 import nqrl
+from nqrl.graphs.recorded import recorded
+from nqrl.replay.batch import Batch
 from nqrl.replay.buffer import transition_bytes
 from nqrl.training.config import resolve
 from nqrl.training.trainer import Trainer
 
-WARMUP, UNTIMED, REPLAY, EPSILON = 256, 768, 10_000, 0.01
+WARMUP, REPLAY, EPSILON = 256, 10_000, 0.01
+GPU_STRETCH = 4  # a GPU is timed over this many times the steps
 SHARED: dict[str, Any] = {"layer_norm": False, "n_step": 1, "warmup": WARMUP, "replay_size": REPLAY}
-SHARED |= {"epsilon_steps": 0, "epsilon_final": EPSILON}
+SHARED |= {"epsilon_steps": 0, "epsilon_final": EPSILON, "backbone": "auto"}
 
 
 class Task(NamedTuple):
@@ -33,11 +37,11 @@ class Task(NamedTuple):
     target_every: int
 
 
-# The published settings, RL Zoo's, and the shape of our own recipe; each with the steps to time.
+# The published settings, RL Zoo's, and the shape of our own recipe; then the untimed and timed steps.
 TASKS = {
-    "breakout": (Task("BreakoutNoFrameskip-v4", [512], 200, 32, 4, 1, 10_000), 640),
-    "cartpole": (Task("CartPole-v1", [256, 256], 10, 64, 256, 128, 256), 2_560),
-    "minatar": (Task("MinAtar/Breakout-v1", [128], 32, 128, 16, 1, 1_600), 6_400),
+    "breakout": (Task("BreakoutNoFrameskip-v4", [512], 200, 32, 4, 1, 10_000), 384, 640),
+    "cartpole": (Task("CartPole-v1", [256, 256], 10, 64, 256, 128, 256), 768, 2_560),
+    "minatar": (Task("MinAtar/Breakout-v1", [128], 32, 128, 16, 1, 1_600), 768, 6_400),
 }
 
 
@@ -62,30 +66,33 @@ def _race(
     task: str, advance: Callable[[int], int], learning: Stopwatch, device: str
 ) -> dict[str, float]:
     """`advance` trains up to a step count, and returns the updates made so far."""
-    settings, steps = TASKS[task]
+    settings, untimed, steps = TASKS[task]
+    steps *= GPU_STRETCH if device == "cuda" else 1
 
     def clock() -> float:
         if device == "cuda":
             torch.cuda.synchronize()
         return time.perf_counter()
 
-    before = advance(UNTIMED)
+    before = advance(untimed)
     learning.laps.clear()
     start = clock()
-    updates = advance(UNTIMED + steps) - before
+    updates = advance(untimed + steps) - before
     seconds = clock() - start
     if updates * settings.update_every != steps * settings.updates:
         raise RuntimeError(f"{updates} updates in {steps} steps is not the task's ratio")
+    workers = sum(child.memory_full_info().uss for child in psutil.Process().children())
     return {
         "steps_per_second": steps / seconds,
         "update_ms": 1e3 * sum(learning.laps) / updates,
-        "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3,
+        "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3 + workers / 1e6,
     }
 
 
 def _trainer(task: str, **keys: Any) -> Trainer:
-    torch.set_num_threads(1)
-    return Trainer(resolve(TASKS[task][0]._asdict() | SHARED | keys))
+    config = resolve(TASKS[task][0]._asdict() | SHARED | keys)
+    torch.set_num_threads(config.settings.threads)
+    return Trainer(config)
 
 
 def ours(task: str, **keys: Any) -> dict[str, float]:
@@ -114,24 +121,26 @@ def floor(task: str, **keys: Any) -> dict[str, float]:
     batch = trainer.replay.spread(settings.batch_size).to(trainer.device)
     few, done = [leaf[: len(games)] for leaf in batch.observation], 0
 
-    def passes() -> None:
+    act = recorded(torch.no_grad()(lambda observation: network(observation).mean()))
+
+    @recorded
+    def passes(batch: Batch) -> tuple[Tensor, ...]:
         with torch.no_grad():
-            network(batch.next_observation).law(batch.action)
-        network(batch.observation).law(batch.action).atoms.sum().backward()
-        network.zero_grad()
+            target = network(batch.next_observation).law(batch.action).atoms
+        total = network(batch.observation).law(batch.action).atoms.sum()
+        return target, *torch.autograd.grad(total, list(network.parameters()))
 
     def advance(steps: int) -> int:
         nonlocal done
         while trainer.step < steps:
-            with torch.no_grad():
-                network(few).mean()
+            act(few)
             for game in games:
                 if any(game.env.step(game.env.action_space.sample())[2:4]):
                     game.env.reset()
             trainer.step += len(games)
         due = trainer.schedule.updates_due(steps)
         for _ in range(due - done):
-            learning.timed(passes)()
+            learning.timed(passes)(batch)
         return (done := due)
 
     return _race(task, advance, learning, keys["device"])

@@ -19,13 +19,13 @@ OUR_ENVS = 16
 
 
 def timing(contestant: str, task: str, keys: dict[str, Any]) -> dict[str, float]:
-    import contestants  # here, so that the parent stays small and out of each peak memory
+    import contestants  # here, so that --help needs no torch
 
     return getattr(contestants, contestant)(task, **keys)
 
 
 def apart(contestant: str, task: str, keys: dict[str, Any]) -> dict[str, float]:
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
+    with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
         return pool.submit(timing, contestant, task, keys).result()
 
 
@@ -88,6 +88,7 @@ def main() -> None:
     args = parser.parse_args()
     if args.json and args.json.exists():
         parser.error(f"{args.json} already exists: name a new file")
+    multiprocessing.set_forkserver_preload(["nqrl.training.trainer", "sb3_contrib"])
     results = {}
     for task in args.tasks:
         results[task] = race(task, args)

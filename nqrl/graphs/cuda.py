@@ -1,5 +1,6 @@
 """A GPU's graph: the kernels that a function launches, as one CUDA graph."""
 
+import gc
 import threading
 from collections.abc import Callable
 from typing import Any
@@ -27,6 +28,7 @@ class Graph:
         return result
 
     def record(self) -> Any:
+        gc.collect()  # now, as freeing an old graph during a capture would spoil it
         capture = torch.cuda.graph(self._graph, None, self._stream, "thread_local")
         with _LOCK, capture:
             self._result = self._function()

@@ -81,3 +81,13 @@ def torch_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(previous)
+
+
+@contextmanager
+def without_denormals() -> Iterator[None]:
+    """A dead unit's moments decay to below 1e-38 and stay there, where Intel's CPUs are slow."""
+    torch.set_flush_denormal(True)
+    try:
+        yield
+    finally:
+        torch.set_flush_denormal(False)

@@ -9,6 +9,7 @@ from nqrl.agents import Agent
 from nqrl.graphs.recorded import recorded
 from nqrl.nn.network import Network
 from nqrl.training.adam import Adam
+from nqrl.training.hardware import without_denormals
 from nqrl.training.teacher import Lesson
 
 
@@ -47,7 +48,8 @@ class Learner:
                 group["lr"].fill_(rate * lr_share)
             else:
                 group["lr"] = rate * lr_share
-        logs, priority = self._step(lesson)
+        with without_denormals():
+            logs, priority = self._step(lesson)
         self.updates += 1
         return Update(logs, lesson.batch.index, priority)
 

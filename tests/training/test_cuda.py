@@ -20,7 +20,7 @@ def test_an_update_never_waits_for_the_gpu(agent, env, replay_device, most_pairs
     monkeypatch.setitem(quantile_regression._MOST_PAIRS, "cuda", most_pairs)
     keys = EVERY_OPTION | {"double_q": agent in AGENTS}
     trainer = trainer_for(env, agent, device="cuda", num_envs=2, **keys)
-    advance(trainer, 96)
+    advance(trainer, 128)  # past the recording of its graphs
     torch.cuda.set_sync_debug_mode("error")
     try:
         trainer.teacher.refresh()
