@@ -37,7 +37,7 @@ class Task(NamedTuple):
     target_every: int
 
 
-# The published settings, RL Zoo's, and the shape of our own recipe; then the untimed and timed steps.
+# The published settings, RL Zoo's, and our own recipe's shape; then the untimed and timed steps.
 TASKS = {
     "breakout": (Task("BreakoutNoFrameskip-v4", [512], 200, 32, 4, 1, 10_000), 384, 640),
     "cartpole": (Task("CartPole-v1", [256, 256], 10, 64, 256, 128, 256), 768, 2_560),
