@@ -8,7 +8,7 @@ from nqrl.errors import InputError
 if TYPE_CHECKING:
     from nqrl.envs.names import make_env
     from nqrl.training.callbacks import Report
-    from nqrl.training.loop import train
+    from nqrl.training.launch import train
     from nqrl.training.trained import evaluate, load
 
 __all__ = ["InputError", "Report", "evaluate", "load", "make_env", "train"]
@@ -20,7 +20,7 @@ _HOMES = {
     "evaluate": "nqrl.training.trained",
     "load": "nqrl.training.trained",
     "make_env": "nqrl.envs.names",
-    "train": "nqrl.training.loop",
+    "train": "nqrl.training.launch",
 }
 
 

@@ -6,14 +6,23 @@ from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
-from tensorboard.compat.proto.event_pb2 import Event
+from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import HistogramProto, Summary
-from tensorboard.summary.writer.event_file_writer import EventFileWriter
+from tensorboard.summary.writer.record_writer import RecordWriter
+
+PATTERN = "events.out.tfevents.*.nqrl"
 
 
 class EventWriter:
-    def __init__(self, folder: Path) -> None:
-        self._writer = EventFileWriter(str(folder), flush_secs=5)
+    """A new file, in which each event is whole as soon as its call returns."""
+
+    def __init__(self, folder: Path, after: int = 0) -> None:
+        """A TensorBoard that is open forgets what it has read beyond the step `after`."""
+        self._writer = RecordWriter(
+            (folder / PATTERN.replace("*", f"{time.time():.6f}")).open("xb")
+        )
+        self._write(Event(file_version="brain.Event:2"))
+        self._write(Event(step=after + 1, session_log=SessionLog(status=SessionLog.START)))
 
     def scalars(self, step: int, values: Mapping[str, float]) -> None:
         self._add(step, [Summary.Value(tag=tag, simple_value=x) for tag, x in values.items()])
@@ -36,5 +45,9 @@ class EventWriter:
         self._writer.close()
 
     def _add(self, step: int, values: list[Summary.Value]) -> None:
-        event = Event(wall_time=time.time(), step=step, summary=Summary(value=values))
-        self._writer.add_event(event)
+        self._write(Event(step=step, summary=Summary(value=values)))
+
+    def _write(self, event: Event) -> None:
+        event.wall_time = time.time()
+        self._writer.write(event.SerializeToString())
+        self._writer.flush()

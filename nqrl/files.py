@@ -82,6 +82,11 @@ def _unique(path: Path, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(pairs)
 
 
+def refuse_other_format(path: Path, found: object, known: int) -> None:
+    if found != known:
+        raise InputError(f"{path} has format {found}, not {known}: upgrade nqrl")
+
+
 def refuse_existing(out: Path) -> None:
     if out.exists() and (not out.is_dir() or any(out.iterdir())):
         raise InputError(f"{out} already exists, and is never overwritten: choose another --out")
@@ -110,7 +115,7 @@ def new_folder(out: Path | None, subject: str, name: str) -> Path:
 
 def slug(name: str) -> str:
     """A name, or a file's stem, as one safe part of a path."""
-    return re.sub(r"[^\w-]+", "-", Path(name).stem if Path(name).is_file() else name)
+    return re.sub(r"[^\w-]+", "-", Path(name).stem if Path(name).is_file() else name).strip("-")
 
 
 @contextmanager

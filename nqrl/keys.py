@@ -82,6 +82,11 @@ def fill(group: type[Group], values: dict[str, Any]) -> Group:
     return group(**{name: values[name] for name in names(group) if name in values})
 
 
+def read(group: type[Group], values: dict[str, Any]) -> Group:
+    """`fill`, from values that are not checked yet."""
+    return fill(group, check({x: values[x] for x in names(group) if x in values}, group))
+
+
 def _convert(key: str, given: Any, group: Any) -> Any:
     value, bare = given, get_type_hints(group)[key]
     if isinstance(value, str) and get_origin(bare) is Literal:

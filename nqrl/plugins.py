@@ -41,12 +41,22 @@ def load_file(path: Path, export: str) -> ModuleType:
     return module
 
 
+def name_of(function: Callable[..., Any]) -> str:
+    """What a run records of a function or class that it was given in Python."""
+    function = getattr(function, "func", function)  # inside a partial
+    return f"<{getattr(function, '__name__', type(function).__name__).strip('<>')}>"
+
+
+def was_callable(name: str) -> bool:
+    return name.startswith("<") and name.endswith(">")
+
+
 def reporting(path: Path, function: Callable[..., Any]) -> Callable[..., Any]:
     """The function, with any error reported as one line that gives its place in the file."""
 
-    def call(*arguments: Any) -> Any:
+    def call(*arguments: Any, **keywords: Any) -> Any:
         try:
-            return function(*arguments)
+            return function(*arguments, **keywords)
         except Exception as error:
             frames = traceback.extract_tb(error.__traceback__)
             lines = [
@@ -55,5 +65,22 @@ def reporting(path: Path, function: Callable[..., Any]) -> Callable[..., Any]:
             place = f"{path}, line {lines[-1]}" if lines else path  # a SyntaxError names its own
             cause = error if isinstance(error, InputError) else describe(error)
             raise InputError(f"{place}: {cause}") from error
+
+    return call
+
+
+def blaming(culprit: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    """The function, with any error reported as one line that gives the place that raised it."""
+
+    def call(*arguments: Any, **keywords: Any) -> Any:
+        try:
+            return function(*arguments, **keywords)
+        except InputError:
+            raise
+        except Exception as error:
+            *_, last = traceback.extract_tb(error.__traceback__)
+            inside = last.filename != __file__
+            place = f" in {Path(last.filename).name}, line {last.lineno}" if inside else ""
+            raise InputError(f"{culprit} failed{place}: {describe(error)}") from error
 
     return call

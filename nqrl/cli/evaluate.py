@@ -15,6 +15,7 @@ _FLAGS = {
     "--device": "auto, cpu or cuda [auto]",
     "--agent": "the run's agent file again, if it used one",
     "--env": "the run's environment file or module:id again, if it used one",
+    "--wrappers": "the run's wrappers again, if any was your own",
 }
 
 

@@ -38,7 +38,7 @@ class Parser(argparse.ArgumentParser):
         for name in keys.names(group):
             default = getattr(group, name, None)
             text = FieldInfo.from_annotation(hints[name]).description or ""
-            text += "" if default is None else f" [{default}]"
+            text += "" if default in (None, ()) else f" [{default}]"
             section.add_argument(f"--{name.replace('_', '-')}", help=text.replace("%", "%%"), **KEY)
 
 

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from nqrl.cli.parser import KEY, Parser
+from nqrl.envs.construction import Construction
 from nqrl.envs.protocol import AtariProtocol
 from nqrl.training.settings import Settings
 
@@ -10,10 +11,11 @@ _DESCRIPTION = f"""{__doc__}
 
 Defaults in brackets are the general recipe's; Atari, MinAtar and MDPs have their own. An agent's
 options are flags too, such as --quantiles and --kappa: add --agent NAME to --help to see them."""
+_USAGE = "%(prog)s (--agent NAME --env NAME | --resume RUN) [--KEY X ...]"
 
 
 def main(arguments: list[str]) -> None:
-    parser = Parser("nqrl train", _DESCRIPTION, "%(prog)s --agent NAME --env NAME [--KEY X ...]")
+    parser = Parser("nqrl train", _DESCRIPTION, _USAGE)
     parser.add_argument(
         "--agent",
         metavar="NAME|FILE",
@@ -27,6 +29,13 @@ def main(arguments: list[str]) -> None:
     parser.add_argument(
         "--out", metavar="RUN", type=Path, help="a new folder [runs/<env>/<agent>-<seed>-<time>]"
     )
+    parser.add_argument(
+        "--resume",
+        metavar="RUN",
+        type=Path,
+        help="go on with a run, to its end or a larger --steps",
+    )
+    parser.add_keys("environment", Construction)
     parser.add_keys("keys (counts are agent steps, summed over the environments)", Settings)
     parser.add_keys("Atari protocol", AtariProtocol)
 
@@ -42,8 +51,7 @@ def main(arguments: list[str]) -> None:
             parser.add_argument(flag, **KEY)
     values = parser.parse(arguments)
 
-    from nqrl.training.config import resolve
-    from nqrl.training.loop import train_config
+    from nqrl.training.launch import launch
 
-    file, out = values.pop("config", None), values.pop("out", None)
-    print(train_config(resolve(values, file), out, progress=True))
+    file, out, resume = (values.pop(name, None) for name in ("config", "out", "resume"))
+    print(launch(values, file, out, resume, progress=True))

@@ -1,11 +1,15 @@
 """One environment in play: its score so far, and what it takes to restore it."""
 
+import math
+import zlib
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any, NamedTuple
 
 import gymnasium as gym
 import numpy as np
 
+from nqrl.errors import InputError
 from nqrl.interface import Array, Arrays, Interface
 
 
@@ -43,27 +47,37 @@ class Game:
     def begin(self, seed: int) -> Moment:
         self._seed, self._score = seed, 0.0
         self.actions: list[int] = []
-        return Moment(*self._see(*self.env.reset(seed=seed)), first=True)
+        self._now = Moment(*self._see(*self.env.reset(seed=seed)), first=True)
+        return self._now
 
     def play(self, action: int) -> Moment:
         outcome = self.env.step(action + self._interface.first_action)
         observation, reward, terminated, truncated, info = outcome
+        if not math.isfinite(float(reward)):
+            raise InputError(f"the environment gave a reward of {reward}: make it finite")
         self._score += float(reward)
         self.actions.append(action)
         episode = None
         if terminated or truncated:
             episode = Episode(self._score, len(self.actions), cut=not terminated)
         terminal = bool(terminated or info.get("ends_learning_episode"))
-        return Moment(*self._see(observation, info), False, float(reward), terminal, episode)
+        self._now = Moment(*self._see(observation, info), False, float(reward), terminal, episode)
+        return self._now
 
     def state_dict(self) -> dict[str, Any]:
-        return {"seed": self._seed, "actions": list(self.actions)}
+        return {"seed": self._seed, "actions": list(self.actions), "check": self._check()}
 
-    def load_state_dict(self, state: dict[str, Any]) -> Moment:
-        moment = self.begin(state["seed"])
-        for action in state["actions"]:
-            moment = self.play(action)
-        return moment
+    def load_state_dict(self, state: dict[str, Any]) -> Moment | None:
+        """None where the same seed and actions do not lead to the same place."""
+        self.begin(state["seed"])
+        with suppress(Exception):  # off its old path, an environment may refuse an action
+            if not any(self.play(action).episode for action in state["actions"]):
+                return self._now if self._check() == state["check"] else None
+        return None
+
+    def _check(self) -> int:
+        parts = (*self._now.observation, self._now.mask, np.array(self._score))
+        return zlib.crc32(b"".join(part.tobytes() for part in parts))
 
     def _see(self, observation: Any, info: dict[str, Any]) -> tuple[Arrays, Array]:
         masked = self._interface.masked and "action_mask" in info

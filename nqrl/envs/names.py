@@ -14,6 +14,7 @@ import gymnasium as gym
 from nqrl import keys, plugins
 from nqrl.envs import minatar
 from nqrl.envs.atari import Atari
+from nqrl.envs.construction import Construction
 from nqrl.envs.protocol import AtariProtocol
 from nqrl.errors import InputError, describe, unknown
 from nqrl.tabular import env as tabular
@@ -30,12 +31,13 @@ _TOY_TEXT = ("FrozenLake", "Taxi", "CliffWalking")  # Gymnasium's tasks that pub
 class EnvSource:
     """An environment and the settings that it is played under."""
 
-    name: str  # a full Gymnasium id, or a file's absolute path
+    name: str  # a full Gymnasium id, a file's absolute path, or a function's <name>
     family: Literal["atari", "minatar", "tabular", "general"]
     factory: Callable[..., gym.Env[Any, Any]] = field(repr=False, compare=False)
     max_steps: int = DEFAULT_MAX_STEPS
     protocol: AtariProtocol | None = None
     gamma: float | None = None  # where the environment is an MDP that states one
+    construction: Construction = field(default_factory=Construction)
 
     @property
     def make(self) -> Callable[[], gym.Env[Any, Any]]:
@@ -57,10 +59,10 @@ class EnvSource:
         return keys.check(values, AtariProtocol, *groups)
 
 
-def make_env(name: str, **protocol: Any) -> gym.Env[Any, Any]:
-    """One environment as agents see it. On Atari, keywords change the protocol."""
-    source = find_env(name)
-    return source.under(source.check(protocol)).make()
+def make_env(name: str, **values: Any) -> gym.Env[Any, Any]:
+    """One environment as agents see it. It takes `env_kwargs`, `wrappers` and Atari's keys."""
+    source = find_env(name, keys.read(Construction, values))
+    return source.under(source.check(values, Construction)).make()
 
 
 def is_mdp_file(name: str) -> bool:
@@ -68,18 +70,38 @@ def is_mdp_file(name: str) -> bool:
 
 
 def runs_code(name: str) -> bool:
-    """Whether the name is a file or a `module:id`, so that finding it runs the user's code."""
-    return plugins.is_file(name) or (":" in name and not is_mdp_file(name))
+    """Whether the name is a file, a function or a `module:id`: the user's own code."""
+    own = plugins.is_file(name) or plugins.was_callable(name)
+    return own or (":" in name and not is_mdp_file(name))
 
 
-def find_env(name: str) -> EnvSource:
+def find_env(given: Any, construction: Construction | None = None) -> EnvSource:
+    """From a name, a path, or a function that makes an environment."""
+    construction = construction or Construction()
+    if isinstance(given, gym.Env):
+        raise InputError("a run needs several environments: give a function that makes one")
+    if callable(given):
+        name = plugins.name_of(given)
+        source = _from_code(name, partial(plugins.blaming(name, given), **construction.env_kwargs))
+    else:
+        source = _from_name(str(given), construction.env_kwargs)
+    return replace(source, factory=construction.around(source.factory), construction=construction)
+
+
+def _from_name(name: str, keywords: dict[str, Any]) -> EnvSource:
+    if plugins.was_callable(name):
+        raise InputError(f"{name} was a function: pass it again in Python, as env=…")
     if plugins.is_file(name):
-        return _from_file(Path(name))
+        path = Path(name)
+        make_own = plugins.reporting(path, plugins.load_file(path, export="make_env").make_env)
+        return _from_code(str(path.resolve()), partial(make_own, **keywords))
     if is_mdp_file(name):
+        _refuse_keywords(name, keywords, "edit the file")
         mdp = MDP.from_file(name)
         factory = partial(_limited, partial(tabular.MDPEnv, mdp))
-        path = str(Path(name).resolve())
-        return EnvSource(path, "tabular", factory, tabular.MAX_STEPS, gamma=mdp.gamma)
+        return EnvSource(
+            str(Path(name).resolve()), "tabular", factory, tabular.MAX_STEPS, gamma=mdp.gamma
+        )
     module, colon, typed = name.strip().rpartition(":")
     if colon:
         try:
@@ -88,12 +110,15 @@ def find_env(name: str) -> EnvSource:
             raise InputError(f"cannot import {module!r} for {name}: {describe(error)}") from error
     env_id = _full_id(typed)
     if env_id in minatar.IDS:
-        return EnvSource(env_id, "minatar", partial(minatar.make_minatar, env_id))
+        return EnvSource(env_id, "minatar", partial(minatar.make_minatar, env_id, keywords))
     spec = gym.registry[env_id]  # a worker gets this, as it may not have the id registered
     if spec.entry_point == "ale_py.env:AtariEnv":
+        _refuse_keywords(env_id, keywords, "use the protocol's keys, such as --sticky-actions")
         return _from_ale(spec)
     max_steps = spec.max_episode_steps or DEFAULT_MAX_STEPS
-    source = EnvSource(module + colon + env_id, "general", partial(_make, spec), max_steps)
+    source = EnvSource(
+        module + colon + env_id, "general", partial(_make, spec, keywords), max_steps
+    )
     if env_id in tabular.BUILT_IN:
         return replace(source, family="tabular", gamma=tabular.BUILT_IN[env_id]().gamma)
     if spec.name.startswith(_TOY_TEXT) and not spec.namespace:
@@ -146,28 +171,34 @@ def _from_ale(spec: gym.envs.registration.EnvSpec) -> EnvSource:
     return EnvSource(spec.id, "atari", factory, ATARI_MAX_STEPS, protocol)
 
 
-def _from_file(path: Path) -> EnvSource:
-    make_own = plugins.reporting(path, plugins.load_file(path, export="make_env").make_env)
+def _refuse_keywords(name: str, keywords: dict[str, Any], advice: str) -> None:
+    if keywords:
+        raise InputError(f"{name} takes no env_kwargs: {advice}")
+
+
+def _from_code(name: str, make_own: Callable[[], Any]) -> EnvSource:
     if not isinstance(env := make_own(), gym.Env):
-        raise InputError(f"{path}: `make_env` must return a gymnasium.Env")
+        raise InputError(f"{name}: the function must return a gymnasium.Env")
     with closing(env):
         limit = "_max_episode_steps"
         own = env.get_wrapper_attr(limit) if env.has_wrapper_attr(limit) else None
 
     def make(max_steps: int) -> gym.Env[Any, Any]:
         if own and max_steps > own:
-            raise InputError(f"{path} has its own time limit of {own:,} steps: raise it there")
+            raise InputError(f"{name} has its own time limit of {own:,} steps: raise it there")
         return _limited(make_own, max_steps)
 
-    return EnvSource(str(path.resolve()), "general", make, own or DEFAULT_MAX_STEPS)
+    return EnvSource(name, "general", make, own or DEFAULT_MAX_STEPS)
 
 
 def _limited(make: Callable[[], gym.Env[Any, Any]], max_steps: int) -> gym.Env[Any, Any]:
     return gym.wrappers.TimeLimit(make(), max_steps)
 
 
-def _make(spec: gym.envs.registration.EnvSpec, max_steps: int) -> gym.Env[Any, Any]:
+def _make(
+    spec: gym.envs.registration.EnvSpec, keywords: dict[str, Any], max_steps: int
+) -> gym.Env[Any, Any]:
     try:
-        return gym.make(spec, max_steps, disable_env_checker=True)
-    except (gym.error.Error, ImportError) as error:
+        return gym.make(spec, max_steps, disable_env_checker=True, **keywords)
+    except Exception as error:
         raise InputError(f"cannot make {spec.id}: {describe(error)}") from error

@@ -6,6 +6,7 @@ from typing import Any
 
 import gymnasium as gym
 
+from nqrl import plugins
 from nqrl.envs.game import Game
 from nqrl.envs.worker import Worker
 from nqrl.interface import Interface
@@ -47,11 +48,14 @@ class _Hand:
         self._new_game = new_game
 
     def __call__(self, method: Method, arguments: Mapping[int, tuple[Any, ...]]) -> dict[int, Any]:
-        for number in arguments:
-            if number not in self.games:
-                self.games[number] = self._new_game()
-        return {number: method(self.games[number], *given) for number, given in arguments.items()}
+        return plugins.blaming("the environment", self._call)(method, arguments)
 
     def close(self) -> None:
         for game in self.games.values():
             game.env.close()
+
+    def _call(self, method: Method, arguments: Mapping[int, tuple[Any, ...]]) -> dict[int, Any]:
+        for number in arguments:
+            if number not in self.games:
+                self.games[number] = self._new_game()
+        return {number: method(self.games[number], *given) for number, given in arguments.items()}

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from gymnasium import Space, spaces
 
+from nqrl import plugins
 from nqrl.envs.names import EnvSource
 from nqrl.envs.protocol import STACK
 from nqrl.errors import InputError
@@ -27,7 +28,7 @@ def read_interface(source: EnvSource) -> Interface:
                 f"{source.name} has a {kind} action space, and these agents need a discrete "
                 "one: choose an environment with Discrete actions"
             )
-        match env.reset(seed=0):
+        match plugins.blaming("the environment", env.reset)(seed=0):
             case (_, dict() as info):
                 mask = info.get("action_mask")
             case _:
@@ -38,7 +39,8 @@ def read_interface(source: EnvSource) -> Interface:
             leaves=tuple(leaves_of(env.observation_space)),
             actions=int(actions.n),
             first_action=int(actions.start),
-            stack=STACK if source.family == "atari" else 1,
+            # Behind a wrapper, observations may no longer share their frames.
+            stack=STACK if source.family == "atari" and not source.construction.wrappers else 1,
             masked=mask is not None,
         )
 

@@ -8,6 +8,7 @@ import numpy as np
 from nqrl import seeds
 from nqrl.envs.game import Episode, Game, Moment
 from nqrl.envs.pool import Method, Pool
+from nqrl.errors import InputError
 from nqrl.interface import Array, Arrays, batched
 
 
@@ -31,7 +32,10 @@ class Step(NamedTuple):
 
 
 def view_of(moments: Collection[Moment]) -> View:
-    return View(batched([m.observation for m in moments]), np.array([m.mask for m in moments]))
+    observation = batched([moment.observation for moment in moments])
+    if any(leaf.dtype.kind == "f" and not np.isfinite(leaf).all() for leaf in observation):
+        raise InputError("the environment gave an observation with NaN or infinity: make it finite")
+    return View(observation, np.array([moment.mask for moment in moments]))
 
 
 class Vector:
@@ -61,12 +65,16 @@ class Vector:
             "streams": [rng.bit_generator.state for rng in self._streams],
         }
 
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._show(self._all(Game.load_state_dict, state["games"]))
+    def load_state_dict(self, state: dict[str, Any]) -> list[int]:
+        """Returns the games that could not be restored. Those start a new episode."""
         for rng, saved in zip(self._streams, state["streams"], strict=True):
             rng.bit_generator.state = saved
+        moments = self._all(Game.load_state_dict, state["games"])
+        lost = [index for index, moment in moments.items() if moment is None]
+        self._show(moments | self._begin(lost))
+        return lost
 
-    def _all(self, method: Method, arguments: Iterable[Any]) -> dict[int, Moment]:
+    def _all(self, method: Method, arguments: Iterable[Any]) -> dict[int, Any]:
         return self.pool.each(method, {index: (each,) for index, each in enumerate(arguments)})
 
     def _begin(self, games: Iterable[int]) -> dict[int, Moment]:

@@ -9,7 +9,6 @@ import pickle
 import signal
 import subprocess
 import sys
-import traceback
 from collections.abc import Callable
 from contextlib import ExitStack, closing, suppress
 from typing import IO, Any, cast
@@ -26,7 +25,12 @@ class Worker:
     """`build` makes a callable with a `close`. `send` starts a call, and `receive` waits for it."""
 
     def __init__(self, build: Callable[[], Callable[..., Any]]) -> None:
-        recipe = cloudpickle.dumps(build)
+        try:
+            recipe = cloudpickle.dumps(build)
+        except (pickle.PicklingError, TypeError) as error:
+            raise InputError(
+                f"the environment cannot be sent to a worker, as {error}: use --workers 0"
+            ) from error
         self._process = subprocess.Popen(
             [sys.executable, "-c", _PROGRAM, *sys.path],
             stdin=subprocess.PIPE,
@@ -49,7 +53,7 @@ class Worker:
                 "run it with --workers 0 to see why"
             ) from error
         if failure:
-            raise failure
+            raise InputError(f"{failure}; --workers 0 runs it in this process")
         return result
 
     def close(self) -> None:
@@ -74,20 +78,12 @@ def serve() -> None:
             try:
                 served = served or cleanup.enter_context(closing(pickle.loads(recipe)()))
                 _write(answers, (served(*arguments), None))
-            except Exception as error:
-                _write(answers, (None, _portable(error)))
+            except Exception as error:  # as text, since not every exception can be pickled
+                cause = error if isinstance(error, InputError) else describe(error)
+                _write(answers, (None, str(cause)))
 
 
 def _write(pipe: IO[bytes], message: Any) -> None:
     with suppress(BrokenPipeError):  # the next read finds that the other side is gone
         pickle.dump(message, pipe, pickle.HIGHEST_PROTOCOL)
         pipe.flush()
-
-
-def _portable(error: Exception) -> Exception:
-    """Not every exception can be pickled, and none keeps its traceback."""
-    if isinstance(error, InputError):
-        return error
-    failure = RuntimeError(describe(error))
-    failure.add_note("In an environment's process:\n" + traceback.format_exc())
-    return failure

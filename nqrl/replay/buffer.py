@@ -51,7 +51,8 @@ class Replay:
         self._n_step = NStep(games, n_step, gamma, interface.stack)
         self._current = np.zeros((games, interface.stack), np.int64)  # each game's frames now
         # No row from this one on points to a frame below its floor. Floors never fall.
-        self._floors = np.zeros(capacity, np.int64)
+        self._floors = Ring({"floor": ((), "int64")}, capacity, torch.device("cpu"))
+        self.rings = {"frames": self._frames, "rows": self._rows, "floors": self._floors}
         self._oldest = 0  # the first row whose frames are all still there
         self._priorities = None if alpha is None else Priorities(capacity, alpha)
 
@@ -71,15 +72,19 @@ class Replay:
         rows = self._n_step.push(before, step.action, step.reward, after, step.terminal, step.last)
         capacity, oldest = self._rows.capacity, self._oldest
         slots = self._rows.append(rows) % capacity
-        self._floors[slots] = floor
-        self._oldest = max(self._oldest, self._rows.written - capacity)
-        overwritten = self._frames.written - self._frames.capacity
-        while len(self) and self._floors[self._oldest % capacity] < overwritten:
+        self._floors.append({"floor": np.full(len(slots), floor)})
+        self._oldest = max(self._oldest, self._rows.oldest)
+        floors = self._floors.fields["floor"].numpy()
+        while len(self) and floors[self._oldest % capacity] < self._frames.oldest:
             self._oldest += 1
         if self._priorities:
             self._priorities.admit(slots)
-            first_kept = max(oldest, self._rows.written - capacity)
+            first_kept = max(oldest, self._rows.oldest)
             self._priorities.retire(np.arange(first_kept, self._oldest) % capacity)
+
+    def abandon(self, games: list[int]) -> None:
+        """Forget these games' steps whose returns are still open. Their episodes never go on."""
+        self._n_step.open[games] = False
 
     def sample(self, size: int, beta: float = 1.0) -> Batch:
         """Rows are drawn on the host, so a seed gives the same ones on any device.
@@ -104,23 +109,18 @@ class Replay:
         return self._take(self._oldest + np.arange(size) * len(self) // size)
 
     def state_dict(self) -> dict[str, Any]:
+        """All but the `rings`, whose items never change and are saved as they come."""
         return {
-            "frames": self._frames.state_dict(),
-            "rows": self._rows.state_dict(),
             "n_step": self._n_step.state_dict(),
             "current": torch.tensor(self._current),
-            "floors": torch.tensor(self._floors),
             "oldest": self._oldest,
             "rng": self._rng.bit_generator.state,
             "priorities": self._priorities and self._priorities.state_dict(),
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
-        self._frames.load_state_dict(state["frames"])
-        self._rows.load_state_dict(state["rows"])
         self._n_step.load_state_dict(state["n_step"])
         self._current[:] = state["current"].numpy()
-        self._floors[:] = state["floors"].numpy()
         self._oldest = state["oldest"]
         self._rng.bit_generator.state = state["rng"]
         if self._priorities:

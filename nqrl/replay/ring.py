@@ -1,7 +1,6 @@
 """Named tensors in a ring."""
 
 from collections.abc import Mapping
-from typing import Any
 
 import numpy as np
 import torch
@@ -20,36 +19,33 @@ class Ring:
     """Items get serial numbers and never change. Only the newest `capacity` are kept."""
 
     def __init__(self, layout: Layout, capacity: int, device: torch.device) -> None:
-        self.capacity = capacity
+        self.capacity, self.device, self.item_bytes = capacity, device, item_bytes(layout)
         self.written = 0
         self.fields = {
             name: torch.empty((capacity, *shape), dtype=getattr(torch, dtype), device=device)
             for name, (shape, dtype) in layout.items()
         }
 
+    @property
+    def oldest(self) -> int:
+        return max(self.written - self.capacity, 0)
+
     def append(self, items: Mapping[str, Array]) -> Array:
         """Store at most `capacity` items, and return their serial numbers."""
-        count = len(next(iter(items.values())))
-        start = self.written % self.capacity
+        start = self.written
+        self.put(start, {name: torch.from_numpy(items[name]) for name in self.fields})
+        return np.arange(start, self.written)
+
+    def put(self, first: int, items: Mapping[str, Tensor]) -> None:
+        """Make these the newest items, numbered from `first`."""
+        count, start = len(next(iter(items.values()))), first % self.capacity
         fits = min(count, self.capacity - start)
         for name, field in self.fields.items():
-            values = torch.from_numpy(items[name])
-            field[start : start + fits].copy_(values[:fits], non_blocking=True)
+            field[start : start + fits].copy_(items[name][:fits], non_blocking=True)
             if fits < count:
-                field[: count - fits].copy_(values[fits:], non_blocking=True)
-        self.written += count
-        return np.arange(self.written - count, self.written)
+                field[: count - fits].copy_(items[name][fits:], non_blocking=True)
+        self.written = first + count
 
     def take(self, serials: Tensor) -> dict[str, Tensor]:
         slots = serials % self.capacity
         return {name: field.index_select(0, slots) for name, field in self.fields.items()}
-
-    def state_dict(self) -> dict[str, Any]:
-        """As in torch, the tensors are views and not copies."""
-        filled = {name: field[: self.written] for name, field in self.fields.items()}
-        return {"written": self.written, "fields": filled}
-
-    def load_state_dict(self, state: dict[str, Any]) -> None:
-        self.written = state["written"]
-        for name, field in self.fields.items():
-            field[: self.written].copy_(state["fields"][name])

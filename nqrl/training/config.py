@@ -1,18 +1,22 @@
 """Resolving a run's config: the recipe, then the preset, then the file, then the flags."""
 
 import os
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from nqrl import keys, plugins
 from nqrl.agents.names import BUILT_IN, AgentSource, find_agent
+from nqrl.envs.construction import Construction
 from nqrl.envs.finite import read_finite
 from nqrl.envs.names import EnvSource, find_env
 from nqrl.envs.protocol import AtariProtocol
 from nqrl.errors import InputError, unknown
-from nqrl.files import read_mapping
+from nqrl.files import read_mapping, refuse_other_format
 from nqrl.tabular import Operator
 from nqrl.training.settings import Settings
 
@@ -21,7 +25,8 @@ PRESETS = {"paper": True, "rainbow": False, "100k": True}  # and whether each is
 
 _POLICIES = ("greedy", "uniform")
 _RECIPES = Path(__file__).parent / "recipes"
-_CHOICES = ("agent", "env", "preset", "format")  # these decide what the other keys mean
+# These decide what the other keys mean.
+_CHOICES = ("agent", "env", "preset", "format", *keys.names(Construction))
 
 
 @dataclass(frozen=True)
@@ -34,8 +39,9 @@ class Config:
 
     def as_dict(self) -> dict[str, Any]:
         """Every key, as a config file that gives the same run."""
-        return (
+        return to_jsonable_python(
             {"format": FORMAT, "agent": self.agent.name, "env": self.env.name}
+            | self.env.construction.as_dict()
             | asdict(self.options)
             | (asdict(self.env.protocol) if self.env.protocol else {})
             | asdict(self.settings)
@@ -49,7 +55,10 @@ def resolve(overrides: dict[str, Any], file: Path | None = None) -> Config:
     for key, example in (("agent", "nq_dqn"), ("env", "CartPole-v1")):
         if not given.get(key):
             raise InputError(f"no {key} is given: add --{key} {example}, for example")
-    agent, env = find_agent(str(given["agent"])), find_env(str(given["env"]))
+    with _in_file(file):
+        keys.read(Construction, from_file)
+    agent = find_agent(str(given["agent"]))
+    env = find_env(given["env"], keys.read(Construction, given))
     _refuse_shadowing(agent)
 
     def checked(layer: dict[str, Any]) -> dict[str, Any]:
@@ -57,17 +66,15 @@ def resolve(overrides: dict[str, Any], file: Path | None = None) -> Config:
         _refuse_foreign_options(rest, agent)
         if "policy" in rest:
             rest["policy"] = _policy(rest["policy"])
-        return env.check(rest, Settings, agent.options)
+        return env.check(rest, Settings, agent.options, Construction)
 
     values = checked(_recipe(env.family, agent, env)) if env.family != "general" else {}
     if env.gamma is not None:
         values["gamma"] = env.gamma
     if given.get("preset"):
         values |= checked(_recipe(_preset(keys.spelled(given["preset"]), env), agent, env))
-    try:
+    with _in_file(file):
         chosen = checked(from_file)
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from error
     chosen |= checked(overrides)
     recipe = vars(keys.fill(Settings, values))
     typed = overrides if "format" in from_file else chosen  # a run's own config has every key
@@ -81,13 +88,18 @@ def resolve(overrides: dict[str, Any], file: Path | None = None) -> Config:
 
 def read_config(path: Path) -> dict[str, Any]:
     content = read_mapping(path)
-    try:
+    with _in_file(path):
         values = keys.respell(content.items())
+    refuse_other_format(path, values.get("format", FORMAT), FORMAT)
+    return values
+
+
+@contextmanager
+def _in_file(path: Path | None) -> Iterator[None]:
+    try:
+        yield
     except InputError as error:
         raise InputError(f"{path}: {error}") from error
-    if values.get("format", FORMAT) != FORMAT:
-        raise InputError(f"{path} has format {values['format']}, not {FORMAT}: upgrade nqrl")
-    return values
 
 
 def _recipe(name: str, agent: AgentSource, env: EnvSource) -> dict[str, Any]:
@@ -141,7 +153,14 @@ def _refuse_foreign_options(values: dict[str, Any], agent: AgentSource) -> None:
 
 
 def _refuse_shadowing(agent: AgentSource) -> None:
-    taken = {*keys.names(Settings), *keys.names(AtariProtocol), *_CHOICES, "config", "out"}
+    taken = {
+        *keys.names(Settings),
+        *keys.names(AtariProtocol),
+        *_CHOICES,
+        "config",
+        "out",
+        "resume",
+    }
     if clashes := taken.intersection(keys.names(agent.options)):
         raise InputError(f"{agent.name}: the option {min(clashes)!r} is a key already: rename it")
 

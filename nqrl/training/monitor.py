@@ -1,29 +1,44 @@
-"""What a run shows in TensorBoard. The tags are Stable-Baselines3's wherever it has one."""
+"""A run's logs. The TensorBoard tags are Stable-Baselines3's wherever it has one."""
 
-import math
+import os
 import time
 from collections import defaultdict, deque
 from pathlib import Path
 from statistics import fmean
+from typing import Any, Self
 
 import torch
 from torch import Tensor
 
 from nqrl.envs.game import Episode
 from nqrl.errors import InputError
-from nqrl.events import EventWriter
+from nqrl.events import PATTERN, EventWriter
 from nqrl.training.evaluation import Evaluation
 from nqrl.training.exact import ExactAnswer
 from nqrl.training.policy import Policy
 from nqrl.training.trainer import Round, Trainer
 
+_TABLE = "evaluations.csv"
+
 
 class Monitor:
-    def __init__(self, folder: Path, exact: ExactAnswer | None) -> None:
-        self._events, self._exact = EventWriter(folder), exact
+    def __init__(self, folder: Path, exact: ExactAnswer | None, device: torch.device) -> None:
+        self._folder, self._exact, self._device = folder, exact, device
         self._start = time.monotonic()
         self._episodes: deque[Episode] = deque(maxlen=100)
         self._logs: dict[str, list[Tensor]] = defaultdict(list)  # since the last point
+        self._steps: list[int] = []  # at which each of those updates was made
+        self._sizes: dict[str, int] = {}  # of the log files, at the checkpoint taken up
+
+    def open(self, step: int) -> Self:
+        """Start to write, after dropping whatever was logged since the checkpoint."""
+        for path in self.files():
+            if path.name not in self._sizes:
+                path.unlink()
+            elif path.stat().st_size > self._sizes[path.name]:
+                os.truncate(path, self._sizes[path.name])
+        self._events = EventWriter(self._folder, after=step)
+        return self
 
     def seconds(self) -> float:
         return time.monotonic() - self._start
@@ -32,11 +47,25 @@ class Monitor:
         """The mean of the last 100 training games."""
         return fmean(episode.score for episode in self._episodes) if self._episodes else None
 
-    def observe(self, result: Round) -> None:
+    def observe(self, result: Round, step: int) -> None:
+        self._steps += [step] * len(result.logs)
         self._episodes.extend(result.episodes)
         for logs in result.logs:
             for name, value in logs.items():
                 self._logs[name].append(value)
+
+    def refuse_divergence(self, trainer: Trainer) -> None:
+        if not self._steps:
+            return
+        sound = torch.stack(self._logs["loss"]).isfinite().tolist()
+        sound[-1] &= all(each.isfinite().all() for each in trainer.learner.online.parameters())
+        if not all(sound):
+            step = self._steps[sound.index(False)]
+            raise InputError(
+                f"the loss or its gradient was not finite at step {step:,}, "
+                "and the last checkpoint is from before that: start a run with a lower --lr, "
+                "or with --max-grad-norm 10"
+            )
 
     def log_training(self, trainer: Trainer, policy: Policy) -> dict[str, float]:
         step, updates = trainer.step, trainer.learner.updates
@@ -53,11 +82,7 @@ class Monitor:
             values["train/learning_rate"] = trainer.settings.lr * share
             values["train/n_updates"] = updates
             self._logs.clear()
-            if not math.isfinite(values["train/loss"]):
-                raise InputError(
-                    f"the loss is not finite by step {step:,}: lower --lr, and check that "
-                    "the environment's rewards and observations are finite"
-                )
+            self._steps.clear()
         if len(trainer.replay):
             values |= self._log_predictions(trainer, policy)
         if self._exact:
@@ -65,6 +90,11 @@ class Monitor:
         return self.log(step, values)
 
     def log_evaluation(self, step: int, evaluation: Evaluation) -> dict[str, float]:
+        row = (
+            f"{step},{self.seconds():.1f},{evaluation.mean:g},{evaluation.std:g},{evaluation.cut}\n"
+        )
+        with (self._folder / _TABLE).open("a") as file:
+            file.write(row if file.tell() else "step,seconds,mean,std,cut\n" + row)
         length = fmean(evaluation.lengths)
         return self.log(step, {"eval/mean_reward": evaluation.mean, "eval/mean_ep_length": length})
 
@@ -75,6 +105,24 @@ class Monitor:
 
     def close(self) -> None:
         self._events.close()
+
+    def state_dict(self) -> dict[str, Any]:
+        return {
+            "seconds": self.seconds(),
+            "episodes": [tuple(episode) for episode in self._episodes],
+            "logs": {name: torch.stack(values) for name, values in self._logs.items()},
+            "steps": list(self._steps),
+            "sizes": {path.name: path.stat().st_size for path in self.files()},
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self._start = time.monotonic() - state["seconds"]
+        self._episodes.extend(Episode(*episode) for episode in state["episodes"])
+        self._logs.update({name: list(x.to(self._device)) for name, x in state["logs"].items()})
+        self._steps, self._sizes = state["steps"], state["sizes"]
+
+    def files(self) -> list[Path]:
+        return [*self._folder.glob(PATTERN), *self._folder.glob(_TABLE)]
 
     @torch.no_grad()
     def _log_predictions(self, trainer: Trainer, policy: Policy) -> dict[str, float]:

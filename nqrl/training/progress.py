@@ -13,7 +13,7 @@ _SPEED_SECONDS = 30  # steps/s is measured over about this long
 
 
 class ProgressBar:
-    def __init__(self, total: int, unit: str, enabled: bool) -> None:
+    def __init__(self, total: int, unit: str, enabled: bool, done: int = 0) -> None:
         self._total, self._unit = total, unit
         self._console = Console(stderr=True, quiet=not enabled, markup=False, highlight=False)
         self._bar = Progress(
@@ -26,7 +26,7 @@ class ProgressBar:
         )
         self._task = self._bar.add_task("", total=total)
         self._period = _REDRAW_SECONDS if self._console.is_terminal else _LINE_SECONDS
-        self._history = [(time.monotonic(), 0)]
+        self._history = [(time.monotonic(), done)]
 
     def __enter__(self) -> Self:
         self._bar.start()

@@ -2,22 +2,24 @@
 
 import json
 import os
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
 
 import torch
 import yaml
+from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
-from pydantic_core import to_jsonable_python
 
-from nqrl import __version__, plugins
+from nqrl import plugins
 from nqrl.errors import InputError, unknown
-from nqrl.files import new_folder, read_mapping, replacing, slug
+from nqrl.files import new_folder, read_mapping, refuse_other_format, replacing, slug
 from nqrl.interface import Interface
 from nqrl.nn.network import Network
+from nqrl.training import checkpoints, provenance
 from nqrl.training.config import Config
-from nqrl.training.evaluation import Evaluation
 
 FORMAT = 1
 CHECKPOINTS = ("last", "best")
@@ -28,7 +30,8 @@ class Manifest:
     """What a run records beside its config."""
 
     format: int
-    nqrl: str  # the version that wrote it
+    versions: dict[str, str]
+    commits: dict[str, str | None]
     device: str
     precision: str
     interface: Interface
@@ -56,38 +59,57 @@ class Run:
         if not path.is_file():
             raise InputError(f"{self} is not a run, as it has no run.json: give a run's folder")
         content = read_mapping(path)
-        if content.get("format", FORMAT) != FORMAT:
-            raise InputError(f"{self} has format {content['format']}, not {FORMAT}: upgrade nqrl")
+        refuse_other_format(self.path, content.get("format", FORMAT), FORMAT)
         try:
             return TypeAdapter(Manifest).validate_python(content)
         except ValidationError as error:
-            raise InputError(f"{path} is damaged: restore it from a copy") from error
+            raise checkpoints.damaged(path) from error
 
-    def save(self, checkpoint: str, step: int, network: Network) -> None:
-        content = {"format": FORMAT, "step": step, "network": network.state_dict()}
-        with replacing(self.path / f"{checkpoint}.pt") as file:
-            torch.save(content, file)
+    def write_config(self, config: Config) -> None:
+        with replacing(self.config_file) as file:
+            file.write(yaml.safe_dump(config.as_dict(), sort_keys=False).encode())
 
-    def restore(self, checkpoint: str, network: Network) -> None:
-        """Load a checkpoint's weights. Only tensors and plain data are read, never code."""
+    @contextmanager
+    def locked(self) -> Iterator[None]:
+        """For one trainer at a time. The system frees the lock when its process dies."""
+        lock = FileLock(self.path / "lock", blocking=False)
+        try:
+            lock.acquire()
+        except Timeout as error:
+            raise InputError(f"another process is training {self}: stop that one first") from error
+        except OSError as error:
+            raise InputError(f"cannot write in {self}: {error.strerror}; resume a copy") from error
+        try:
+            yield
+        finally:
+            lock.release()
+
+    def has(self, checkpoint: str) -> bool:
+        return (self.path / f"{checkpoint}.pt").is_file()
+
+    def save(self, checkpoint: str, step: int, network: Network, **more: Any) -> None:
+        content = {"format": FORMAT, "step": step, "network": network.state_dict()} | more
+        checkpoints.write(self.path / f"{checkpoint}.pt", content)
+
+    @contextmanager
+    def reading(self, checkpoint: str) -> Iterator[dict[str, Any]]:
+        """A checkpoint's content. A failure to take it in is reported as the file's."""
         if checkpoint not in CHECKPOINTS:
             raise unknown("checkpoint", checkpoint, CHECKPOINTS, "use last or best")
-        path = self.path / f"{checkpoint}.pt"
-        if not path.is_file():
+        if not self.has(checkpoint):
             cause = "evaluation" if checkpoint == "best" else "save"
             raise InputError(f"{self} has no {checkpoint} checkpoint before its first {cause}")
+        path = self.path / f"{checkpoint}.pt"
         try:
-            network.load_state_dict(torch.load(path, "cpu", weights_only=True)["network"])
-        except Exception as error:  # a damaged pickle can raise nearly anything
+            content = checkpoints.read(path)
+            refuse_other_format(path, content["format"], FORMAT)
+            yield content
+        except InputError:
+            raise
+        except (LookupError, RuntimeError, TypeError, ValueError) as error:
             raise InputError(
-                f"{path} is damaged, or does not fit the run's agent and config.yaml: "
-                "restore them from a copy"
+                f"{path} does not fit the run's agent and config.yaml: restore them from a copy"
             ) from error
-
-    def record(self, step: int, seconds: float, evaluation: Evaluation) -> None:
-        row = f"{step},{seconds:.1f},{evaluation.mean:g},{evaluation.std:g},{evaluation.cut}\n"
-        with (self.path / "evaluations.csv").open("a") as file:
-            file.write(row if file.tell() else "step,seconds,mean,std,cut\n" + row)
 
 
 def create_run(
@@ -100,13 +122,14 @@ def create_run(
     names = {"agent": config.agent.name, "env": config.env.name}
     files = {key: plugins.digest(Path(x)) for key, x in names.items() if Path(x).is_absolute()}
     dtype = str(precision).removeprefix("torch.")
-    manifest = Manifest(FORMAT, __version__, device.type, dtype, interface, files)
-    values: dict[str, Any] = to_jsonable_python(config.as_dict())
+    software = provenance.versions(), provenance.commits()
+    manifest = Manifest(FORMAT, *software, device.type, dtype, interface, files)
     run = Run(new_folder(out, config.env.name, f"{slug(config.agent.name)}-{config.settings.seed}"))
     try:
-        with (run.path / "run.json").open("x") as file:  # of two racing runs, one fails here
-            json.dump(asdict(manifest), file, indent=2)
-        run.config_file.write_text(yaml.safe_dump(values, sort_keys=False))
+        run.config_file.touch(exist_ok=False)  # of two racing runs, one fails here
+        run.write_config(config)
+        with replacing(run.path / "run.json") as file:  # last, as it makes the folder a run
+            file.write(json.dumps(asdict(manifest), indent=2).encode())
     except OSError as error:
         raise InputError(
             f"cannot write in {run}: {error.strerror}; choose another --out"

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from nqrl.agents import Agent, Batch, Lookahead
+from nqrl.graphs.nests import mapped
 from nqrl.graphs.recorded import recorded
 from nqrl.nn import Law, Prediction
 from nqrl.nn.network import Network
@@ -36,8 +37,8 @@ class Lesson(NamedTuple):
         return [vars(self.batch), vars(self.target)]
 
     @classmethod
-    def from_data(cls, data: list[dict[str, Any]]) -> Self:
-        return cls(Batch(**data[0]), Law(**data[1]))
+    def from_data(cls, data: list[dict[str, Any]], device: torch.device) -> Self:
+        return mapped(lambda tensor: tensor.to(device), cls(Batch(**data[0]), Law(**data[1])))
 
 
 class Teacher:

@@ -1,9 +1,9 @@
 """The state of a run, and the round that advances it."""
 
+import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
-from dataclasses import asdict
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,7 +35,7 @@ class Round(NamedTuple):
 
 
 class Trainer:
-    """It does no I/O. Between rounds, `state_dict` holds all that the next round depends on.
+    """It does no I/O. Between rounds, `state_dict` and replay's rings hold all its state.
 
     A round plays, builds lessons, and learns from them. At a lag of 1 it learns the lessons of
     the round before, while a second thread plays and builds with a copy of the weights. The two
@@ -128,7 +128,6 @@ class Trainer:
     def state_dict(self) -> dict[str, Any]:
         return {
             "step": self.step,
-            "schedule": asdict(self.schedule),
             "exploration": self._exploration.bit_generator.state,
             "games": self.games.state_dict(),
             "replay": self.replay.state_dict(),
@@ -140,14 +139,19 @@ class Trainer:
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.step = state["step"]
-        self.schedule = Schedule(**state["schedule"])
         self._exploration.bit_generator.state = state["exploration"]
-        self.games.load_state_dict(state["games"])
         self.replay.load_state_dict(state["replay"])
         self.learner.load_state_dict(state["learner"])
         self.teacher.load_state_dict(state["teacher"])
         self._acting.load_state_dict(state["acting"])
-        self._waiting = [Lesson.from_data(data) for data in state["waiting"]]
+        self._waiting = [Lesson.from_data(data, self.device) for data in state["waiting"]]
+        if lost := self.games.load_state_dict(state["games"]):
+            self.replay.abandon(lost)
+            warnings.warn(
+                "the environment does not repeat itself from its seed and actions, so "
+                f"{len(lost)} of {self.settings.num_envs} games go on from a fresh episode",
+                stacklevel=1,
+            )
 
     def _play(self) -> list[Episode]:
         epsilon = self.schedule.epsilon(self.step + np.arange(self.settings.num_envs))

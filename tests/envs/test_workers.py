@@ -61,9 +61,8 @@ def test_a_run_and_its_evaluations_do_not_depend_on_the_workers():
 
 def test_an_error_in_a_worker_shows_its_line():
     vector = faulty("1 / 0")
-    with closing(vector.pool), pytest.raises(RuntimeError, match="ZeroDivisionError") as caught:
+    with closing(vector.pool), pytest.raises(InputError, match="line 7: ZeroDivisionError"):
         play(vector, 1, seed=0)
-    assert "line 7, in step" in caught.value.__notes__[0]
 
 
 def test_a_dead_worker_is_one_line():

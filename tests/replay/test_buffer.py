@@ -116,9 +116,9 @@ def test_sampling_is_uniform_over_the_rows_held():
 
 def test_an_atari_transition_takes_under_7500_bytes():
     trainer = trainer_for("Breakout", num_envs=1, replay_size=20_000)
-    rings = (trainer.replay._frames, trainer.replay._rows)
+    rings = trainer.replay.rings.values()
     allocated = sum(field.nbytes for ring in rings for field in ring.fields.values())
-    each = (allocated + trainer.replay._floors.nbytes) / 20_000
+    each = allocated / 20_000
     assert each <= 7500
     assert transition_bytes(trainer.interface) == pytest.approx(each, rel=1e-3)
 

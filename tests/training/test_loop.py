@@ -109,9 +109,10 @@ def test_an_interrupt_saves_between_rounds(number, at_call, saved):
 
 
 def test_a_loss_that_diverges_stops_the_run_and_keeps_the_last_good_checkpoint():
-    rewards = iter([1.0] * 120 + [float("nan")] * 1000)
-    with pytest.raises(nqrl.InputError, match="not finite by step 160"):
-        train(register(Loop, reward=lambda rng: next(rewards)), out="run", checkpoint_every=40)
+    rewards = iter([1.0] * 120 + [3e38] * 1000)  # finite, though their sums are not
+    env = register(Loop, reward=lambda rng: next(rewards))
+    with pytest.raises(nqrl.InputError, match="not finite at step 128"):
+        train(env, out="run", checkpoint_every=40, batch_size=256, n_step=1)
     assert saved_step("run", "last") == 120
 
 

@@ -1,13 +1,12 @@
 import json
-import pickle
 from pathlib import Path
 
 import numpy as np
 import pytest
-import torch
 
 import nqrl
 from nqrl import InputError
+from nqrl.training import checkpoints
 from tests.helpers import ROOT, TINY, Counter, register
 
 
@@ -50,7 +49,7 @@ def test_a_policy_works_in_stable_baselines3s_evaluate_policy():
     assert evaluate_policy(nqrl.load(train(env)), nqrl.make_env(env), warn=False) == (6, 0)
 
 
-def test_evaluation_plays_exactly_the_episodes_asked_for_with_no_bias_to_short_ones():
+def test_case_21_evaluation_plays_exactly_the_episodes_asked_for_with_no_bias_to_short_ones():
     run = train(register(Counter, length=lambda rng: rng.choice([1, 40])))
     result = nqrl.evaluate(run, episodes=300)
     assert len(result.returns) == 300
@@ -60,7 +59,7 @@ def test_evaluation_plays_exactly_the_episodes_asked_for_with_no_bias_to_short_o
     assert nqrl.evaluate(run, episodes=10, seed=1).lengths != result.lengths[:10]
 
 
-def test_evaluation_ends_at_the_cap_and_says_so():
+def test_case_9_evaluation_ends_at_the_cap_and_says_so():
     result = nqrl.evaluate(train("CliffWalking-v1", steps=8, max_episode_steps=11), episodes=3)
     assert result.lengths == [11] * 3
     assert "3 stopped at the cap of 11 steps" in str(result)
@@ -99,7 +98,7 @@ def test_a_strangers_checkpoint_runs_no_code():
             return open, ("ran", "w")
 
     run = train()
-    torch.save({"network": Trap()}, run.path / "last.pt", pickle_module=pickle)
+    checkpoints.write(run.path / "last.pt", {"format": 1, "network": Trap()})
     with pytest.raises(InputError, match="damaged"):
         nqrl.load(run)
     assert not Path("ran").exists()

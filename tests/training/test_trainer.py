@@ -1,4 +1,3 @@
-import io
 from concurrent.futures import Future
 from copy import deepcopy
 
@@ -10,7 +9,6 @@ from gymnasium import spaces
 from nqrl.training.policy import epsilon_greedy
 from nqrl.training.schedule import Schedule
 from tests.helpers import (
-    AGENTS,
     EVERY_OPTION,
     EXAMPLE_AGENTS,
     Loop,
@@ -76,28 +74,6 @@ def test_with_no_warmup_updates_wait_for_the_first_transition():
     trainer = trainer_for("CartPole-v1", warmup=0, n_step=5)
     advance(trainer, 80)
     assert trainer.learner.updates == 20
-
-
-@pytest.mark.parametrize(
-    ("agent", "env", "keys"),
-    [(agent, "CartPole-v1", EVERY_OPTION) for agent in AGENTS]
-    + [(agent, "CartPole-v1", {}) for agent in EXAMPLE_AGENTS]
-    + [("atomic_td", "CartPole-v1", {"policy": "uniform"})]
-    + [(agent, "Taxi-v4", EVERY_OPTION | {"lag": 1}) for agent in ("iqn", "atomic_q")]
-    + [("nq_dqn", "Breakout", {"num_envs": 2, "batch_size": 4, "epsilon_steps": 50})],
-)
-def test_a_restored_trainer_goes_on_bit_for_bit(agent, env, keys):
-    keys = {"replay_size": 90, "target_every": 48} | keys
-    original = trainer_for(env, agent, **keys)
-    advance(original, 136)
-    file = io.BytesIO()
-    torch.save(original.state_dict(), file)
-    file.seek(0)
-    restored = trainer_for(env, agent, seed=1, **keys)
-    assert not same_weights(restored.learner.online, original.learner.online)
-    restored.load_state_dict(torch.load(file, weights_only=True))
-    assert advance(restored, 200) == advance(original, 200)
-    assert same_weights(restored.learner.online, original.learner.online)
 
 
 @pytest.mark.parametrize("double_q", [False, True])

@@ -1,0 +1,98 @@
+"""What an environment is made with: keyword arguments, and wrappers around it."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from importlib import import_module
+from pathlib import Path
+from typing import Annotated, Any, TypeAlias
+
+import gymnasium as gym
+from pydantic import BeforeValidator, JsonValue
+from pydantic_core import to_jsonable_python
+
+from nqrl import plugins
+from nqrl.errors import InputError, describe, unknown
+from nqrl.files import parse_yaml
+from nqrl.keys import doc, respell
+
+Env: TypeAlias = gym.Env[Any, Any]
+
+
+def _keywords(given: Any) -> Any:
+    """`size=8 slippery=false` is a mapping too."""
+    if isinstance(given, str) and all("=" in word for word in given.split()):
+        pairs = [word.split("=", 1) for word in given.split()]
+        respell(pairs)  # refuses a repeated one
+        return {key: parse_yaml(value) for key, value in pairs}
+    return to_jsonable_python(given or {})
+
+
+def _items(given: Any) -> Any:
+    """A wrapper is a name, a function, or a name with keywords. One alone is a list too."""
+    if isinstance(given, str):
+        return given.replace(",", " ").split()
+    items = given if isinstance(given, list | tuple) else [given] if given else []
+    if any(isinstance(item, dict) and len(item) != 1 for item in items):
+        raise ValueError("write each wrapper as `- Name` or `- Name: {key: value}`")
+    return items
+
+
+Keywords = Annotated[dict[str, JsonValue], BeforeValidator(_keywords)]
+Wrapper: TypeAlias = str | dict[str, Keywords] | Callable[[Any], Any]
+
+
+@dataclass(frozen=True)
+class Construction:
+    env_kwargs: Annotated[Keywords, doc("its keyword arguments, such as map_name=8x8")] = field(
+        default_factory=dict
+    )
+    wrappers: Annotated[
+        tuple[Wrapper, ...],
+        BeforeValidator(_items),
+        doc("innermost first: names in gymnasium.wrappers, module:Name or file.py:Name"),
+    ] = ()
+
+    def as_dict(self) -> dict[str, Any]:
+        named = [plugins.name_of(x) if callable(x) else x for x in self.wrappers]
+        return {"env_kwargs": self.env_kwargs, "wrappers": named}
+
+    def runs_code(self) -> bool:
+        """Whether a wrapper is the user's own."""
+        names = (_parts(x)[0] for x in self.as_dict()["wrappers"])
+        return any(":" in name or plugins.was_callable(name) for name in names)
+
+    def around(self, factory: Callable[..., Env]) -> Callable[..., Env]:
+        if not self.wrappers:
+            return factory
+        layers = [(x, {}) if callable(x) else _found(*_parts(x)) for x in self.wrappers]
+
+        def make(**arguments: Any) -> Env:
+            env = factory(**arguments)
+            for wrap, keywords in layers:
+                env = plugins.blaming(f"the wrapper {plugins.name_of(wrap)}", wrap)(env, **keywords)
+                if not isinstance(env, gym.Env):
+                    raise InputError(f"the wrapper {plugins.name_of(wrap)} must return an Env")
+            return env
+
+        return make
+
+
+def _parts(wrapper: str | dict[str, Any]) -> tuple[str, dict[str, Any]]:
+    return (wrapper, {}) if isinstance(wrapper, str) else next(iter(wrapper.items()))
+
+
+def _found(name: str, keywords: dict[str, Any]) -> tuple[Callable[..., Any], dict[str, Any]]:
+    """Lists become tuples, which Gymnasium's wrappers demand of a shape."""
+    keywords = {key: tuple(x) if isinstance(x, list) else x for key, x in keywords.items()}
+    home, colon, export = name.rpartition(":")
+    if plugins.is_file(home):
+        return getattr(plugins.load_file(Path(home), export), export), keywords
+    if colon:
+        try:
+            return getattr(import_module(home), export), keywords
+        except Exception as error:
+            raise InputError(f"cannot import the wrapper {name}: {describe(error)}") from error
+    known = [each for each in gym.wrappers.__all__ if each[0].isupper()]
+    if (bare := name.removeprefix("gymnasium.wrappers.")) not in known:
+        raise unknown("wrapper", name, known, "write your own as module:Name or file.py:Name")
+    return getattr(gym.wrappers, bare), keywords

@@ -1,0 +1,116 @@
+"""Starting a run, or taking one up again. Nothing is written until all input has been checked."""
+
+import errno
+import os
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+from typing import Any
+
+from nqrl.errors import InputError
+from nqrl.files import refuse_existing
+from nqrl.training import briefing
+from nqrl.training.callbacks import Callback
+from nqrl.training.config import Config, resolve
+from nqrl.training.hardware import torch_threads
+from nqrl.training.interrupts import held_interrupts
+from nqrl.training.loop import Loop
+from nqrl.training.progress import ProgressBar
+from nqrl.training.resumption import resumed_config
+from nqrl.training.run import Run, create_run
+from nqrl.training.trainer import Trainer
+
+Name = str | os.PathLike[str]
+
+
+def train(
+    agent: Name | None = None,
+    env: Name | Callable[..., Any] | None = None,
+    *,
+    config: Name | None = None,
+    preset: str | None = None,
+    out: Name | None = None,
+    resume: Name | None = None,
+    progress: bool = True,
+    callbacks: Sequence[Callback] = (),
+    **overrides: Any,
+) -> Run:
+    """Train an agent, and return its run folder. Any config key may be a keyword argument.
+
+    `env` may be a function that makes an environment. `resume` names a run to go on with.
+    Each callback is called with a `Report`, and may log or stop. Ctrl-C saves the last
+    checkpoint, and then raises KeyboardInterrupt.
+    """
+    if not isinstance(callbacks, Sequence) or not all(map(callable, callbacks)):
+        raise InputError("callbacks must be a list of functions, each taking a report")
+    choices = {"agent": agent, "env": env, "preset": preset}
+    overrides |= {key: value for key, value in choices.items() if value}
+    file, folder, run = (Path(each) if each else None for each in (config, out, resume))
+    return launch(overrides, file, folder, run, progress, callbacks)
+
+
+def launch(
+    overrides: dict[str, Any],
+    file: Path | None,
+    out: Path | None,
+    resume: Path | None,
+    progress: bool,
+    callbacks: Sequence[Callback] = (),
+) -> Run:
+    with ExitStack() as stack:
+        if resume:
+            if out and out.resolve() != resume.resolve():
+                raise InputError("a run goes on in its own folder: leave --out out")
+            run = Run(resume)
+            run.manifest()
+            stack.enter_context(run.locked())
+            config = resumed_config(run, overrides, file)
+        else:
+            config = resolve(overrides, file)
+            if out:
+                refuse_existing(out)
+        stack.enter_context(torch_threads(config.settings.threads))
+        trainer = stack.enter_context(closing(Trainer(config)))
+        exact, notes = briefing.exact_answer(config, trainer)
+        if not resume:
+            run = create_run(out, config, trainer.interface, trainer.device, trainer.precision)
+            stack.enter_context(run.locked())
+        loop = Loop(config, trainer, run, exact)
+        if resume:
+            notes += _take_up(run, config, trainer, loop)
+        bar = ProgressBar(config.settings.steps, "steps", progress, trainer.step)
+        if loop.finished():
+            bar.say(f"{run} is finished, at step {trainer.step:,}. A larger --steps extends it.")
+            return run
+        with _reporting_a_full_disk(run), held_interrupts() as interrupted:
+            if resume:
+                run.write_config(config)
+            for line in (*briefing.summary(config, trainer, run), *notes):
+                bar.say(line)
+            with bar:
+                loop.run(bar, interrupted, callbacks)
+    return run
+
+
+def _take_up(run: Run, config: Config, trainer: Trainer, loop: Loop) -> list[str]:
+    """Restore the run, and return what the user should know of that."""
+    if trainer.interface != run.manifest().interface:
+        raise InputError(
+            f"{config.env.name} has other spaces than {run} was trained on: start a new run"
+        )
+    loop.restore()
+    if config.settings.steps <= trainer.step - config.settings.num_envs:
+        raise InputError(f"{run} is at step {trainer.step:,} already: give a larger --steps")
+    return list(briefing.resumption(config, trainer, run))
+
+
+@contextmanager
+def _reporting_a_full_disk(run: Run) -> Iterator[None]:
+    try:
+        yield
+    except OSError as error:
+        if error.errno not in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+            raise
+        raise InputError(
+            f"cannot write in {run}: {error.strerror}; make room, and go on with --resume {run}"
+        ) from error

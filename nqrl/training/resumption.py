@@ -1,0 +1,50 @@
+"""The config that a stored run goes on with. A key that differs takes effect or is refused."""
+
+from pathlib import Path
+from typing import Any
+
+from nqrl import keys
+from nqrl.agents.names import find_agent
+from nqrl.envs.construction import Construction
+from nqrl.envs.names import find_env
+from nqrl.errors import InputError
+from nqrl.training.config import Config, read_config, resolve
+from nqrl.training.run import Run
+from nqrl.training.trust import is_same_file, trusted, warn_if_edited
+
+# The run's length, where it computes, and what it reports.
+MAY_CHANGE = (
+    *("steps", "device", "precision", "threads", "workers", "graphs"),
+    *("eval_every", "eval_episodes", "checkpoint_every", "log_every"),
+)
+
+
+def resumed_config(run: Run, overrides: dict[str, Any], file: Path | None) -> Config:
+    stored = read_config(run.config_file)
+    given = (read_config(file) if file else {}) | keys.respell(overrides.items())
+    if "preset" in given:
+        raise InputError(f"{run} has its keys already: leave --preset out")
+    for key in ("agent", "env", "wrappers"):
+        given[key] = trusted(run, key, stored, given.get(key))
+    construction = keys.read(Construction, stored | given)
+    refuse_changes(run, stored, construction.as_dict())
+    names = {
+        "agent": find_agent(str(given["agent"])).name,
+        "env": find_env(given["env"], construction).name,
+    }
+    refuse_changes(run, stored, {k: x for k, x in names.items() if not is_same_file(run, k, x)})
+    config = resolve(given, run.config_file)
+    resolved = config.as_dict()
+    refuse_changes(run, stored, {key: resolved[key] for key in given if key not in names})
+    for key, name in names.items():
+        warn_if_edited(run, key, name)
+    return config
+
+
+def refuse_changes(run: Run, stored: dict[str, Any], values: dict[str, Any]) -> None:
+    for key, value in values.items():
+        if key not in MAY_CHANGE and value != stored.get(key):
+            raise InputError(
+                f"{run} has {key} {stored.get(key)}, and cannot go on with {value}: "
+                "keep the run's own, or start a new run"
+            )
