@@ -14,6 +14,8 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from nqrl.errors import InputError
+
 Array: TypeAlias = NDArray[Any]
 Arrays: TypeAlias = tuple[Array, ...]
 
@@ -35,6 +37,18 @@ class Leaf:
         """A copy of this leaf, so an environment may reuse its own array."""
         return np.array(reduce(getitem, self.path, observation), self.dtype)
 
+    def fault(self, batch: Array) -> str | None:
+        """What is wrong with a batch of this leaf, if anything."""
+        if batch.shape[1:] != self.shape:
+            return f"has shape {batch.shape[1:]}, not {self.shape}"
+        if batch.dtype.kind == "f" and not np.isfinite(batch).all():
+            return "holds NaN or infinity"
+        if self.kind == "category":
+            index = batch.reshape(len(batch), -1) - self.starts
+            if ((index < 0) | (index >= self.sizes)).any():
+                return "is outside its Discrete space"
+        return None
+
 
 @dataclass(frozen=True)
 class Interface:
@@ -47,6 +61,11 @@ class Interface:
     def encode(self, observation: Any) -> Arrays:
         """An observation, or a batch of them, as leaves."""
         return tuple(leaf.pick(observation) for leaf in self.leaves)
+
+    def check(self, batch: Arrays, advice: str) -> None:
+        for leaf, values in zip(self.leaves, batch, strict=True):
+            if fault := leaf.fault(values):
+                raise InputError(f"an observation {fault}: {advice}")
 
     def blank(self, rows: int) -> Arrays:
         """A batch of valid observations."""

@@ -80,6 +80,7 @@ class Game:
         return zlib.crc32(b"".join(part.tobytes() for part in parts))
 
     def _see(self, observation: Any, info: dict[str, Any]) -> tuple[Arrays, Array]:
-        masked = self._interface.masked and "action_mask" in info
+        if (masked := "action_mask" in info) and not self._interface.masked:
+            raise InputError("the environment's `step` gives an action_mask: `reset` must too")
         mask = np.array(info["action_mask"], bool) if masked else self._any_action
         return self._interface.encode(observation), mask

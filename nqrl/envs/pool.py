@@ -18,7 +18,8 @@ class Pool:
     def __init__(
         self, make: Callable[[], gym.Env[Any, Any]], interface: Interface, count: int, workers: int
     ) -> None:
-        self.count, new_game = count, partial(Game, make, interface)
+        self.count, self.interface = count, interface
+        new_game = partial(Game, make, interface)
         self.here = _Hand(new_game)
         self._workers = [Worker(partial(_Hand, new_game)) for _ in range(min(workers, count))]
 

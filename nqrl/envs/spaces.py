@@ -76,8 +76,8 @@ def _category(sizes: Any, starts: Any, path: _Path) -> Leaf:
 def _box(space: spaces.Box, path: _Path) -> Leaf:
     shape, dtype = space.shape, _STORED_AS.get(str(space.dtype), str(space.dtype))
     scale = 1 / 255 if dtype == "uint8" and space.high.max() == 255 else 1.0
-    channels_last = len(shape) == 3 and (shape[0] == shape[1] or shape[2] < shape[0])
-    sides = shape[:2] if channels_last else shape[-2:]
-    if len(shape) in (2, 3) and min(sides) >= 5:
+    channels_last = len(shape) > 2 and (shape[-3] == shape[-2] or shape[-1] < shape[-3])
+    sides = shape[-3:-1] if channels_last else shape[-2:]
+    if len(shape) in (2, 3, 4) and min(sides) >= 5:
         return Leaf("image", shape, dtype, path, scale, channels_last)
     return Leaf("vector", shape, dtype, path, scale)

@@ -8,8 +8,7 @@ import numpy as np
 from nqrl import seeds
 from nqrl.envs.game import Episode, Game, Moment
 from nqrl.envs.pool import Method, Pool
-from nqrl.errors import InputError
-from nqrl.interface import Array, Arrays, batched
+from nqrl.interface import Array, Arrays, Interface, batched
 
 
 class View(NamedTuple):
@@ -31,10 +30,9 @@ class Step(NamedTuple):
     last: Array  # `after` ends a game, for whatever reason
 
 
-def view_of(moments: Collection[Moment]) -> View:
+def view_of(moments: Collection[Moment], interface: Interface) -> View:
     observation = batched([moment.observation for moment in moments])
-    if any(leaf.dtype.kind == "f" and not np.isfinite(leaf).all() for leaf in observation):
-        raise InputError("the environment gave an observation with NaN or infinity: make it finite")
+    interface.check(observation, "correct the environment that gave it")
     return View(observation, np.array([moment.mask for moment in moments]))
 
 
@@ -81,5 +79,5 @@ class Vector:
         return self.pool.each(Game.begin, {i: (seeds.draw_seed(self._streams[i]),) for i in games})
 
     def _show(self, moments: dict[int, Moment]) -> None:
-        self.view = view_of(moments.values())
+        self.view = view_of(moments.values(), self.pool.interface)
         self._first = np.array([moment.first for moment in moments.values()])

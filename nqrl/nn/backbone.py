@@ -80,8 +80,9 @@ def _encoder(leaf: Leaf, kind: str) -> "_Image | _Vector | _Category":
 
 
 def _image_shape(leaf: Leaf) -> tuple[int, ...]:
-    """(channels, height, width)"""
-    return (leaf.shape[2], *leaf.shape[:2]) if leaf.channels_last else (1, *leaf.shape)[-3:]
+    """(channels, height, width). A stack of frames has the channels of them all."""
+    sides = leaf.shape[-3:-1] if leaf.channels_last else leaf.shape[-2:]
+    return prod(leaf.shape) // prod(sides), *sides
 
 
 class _Residual(nn.Module):
@@ -102,7 +103,7 @@ class _Image(nn.Module):
         self.features: int = convolutions(torch.zeros(1, *self.shape)).numel()
 
     def forward(self, x: Tensor, dtype: torch.dtype) -> Tensor:
-        x = x.permute(0, 3, 1, 2) if self.leaf.channels_last else x.view(-1, *self.shape)
+        x = (x.movedim(-1, -3) if self.leaf.channels_last else x).reshape(len(x), *self.shape)
         if x.is_cpu and x.dtype == torch.uint8 and self.shape[0] == 4 and x.is_contiguous():
             x = _interleaved(x)
         x = x.to(dtype, memory_format=torch.channels_last, copy=True).mul_(self.scale)

@@ -63,7 +63,7 @@ def play(
             starts = {game: waiting.pop() for game in free[: len(waiting)]}
             indices |= {game: index for game, (index, _) in starts.items()}
             playing |= pool.each(Game.begin, {game: (seed,) for game, (_, seed) in starts.items()})
-            actions = policy.act(view_of(playing.values()), epsilon, rng).tolist()
+            actions = policy.act(view_of(playing.values(), pool.interface), epsilon, rng).tolist()
             moments = pool.each(Game.play, dict(zip(playing, zip(actions), strict=True)))
             ended |= {indices[game]: x.episode for game, x in moments.items() if x.episode}
             playing = {game: x for game, x in moments.items() if not x.episode}

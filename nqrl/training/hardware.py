@@ -1,4 +1,4 @@
-"""Fitting a run to the machine: device, precision, memory and threads."""
+"""Fitting a run to the machine: device, precision, threads and workers."""
 
 import ctypes
 import os
@@ -7,16 +7,13 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-import psutil
 import torch
 
 from nqrl.errors import InputError, unknown
 from nqrl.interface import Interface
 from nqrl.nn.backbone import is_large_image
-from nqrl.replay.buffer import transition_bytes
 
 _MOST_WORKERS = 16
-_SPARE = 0.5e9  # bytes left beside replay, for networks, emulators and batches
 
 
 def choose_device(name: str) -> torch.device:
@@ -37,21 +34,6 @@ def choose_precision(name: str, device: torch.device, interface: Interface) -> t
         native = bool(torch.cpu.get_capabilities().get("avx512_bf16"))
     large = any(map(is_large_image, interface.leaves))
     return torch.bfloat16 if native and large else torch.float32
-
-
-def choose_replay_device(capacity: int, interface: Interface, device: torch.device) -> torch.device:
-    """The GPU where replay takes at most half of its free memory, else the host."""
-    each = transition_bytes(interface)
-    if device.type == "cuda" and capacity * each <= torch.cuda.mem_get_info()[0] / 2:
-        return device
-    free = psutil.virtual_memory().available - _SPARE
-    if capacity * each > free:
-        raise InputError(
-            f"a replay of {capacity:,} transitions needs {capacity * each / 1e9:,.1f} GB of "
-            f"memory, and {max(free, 0) / 1e9:.1f} GB is free: "
-            f"lower --replay-size to {max(int(free / each), 0)} or less"
-        )
-    return torch.device("cpu")
 
 
 def choose_workers(count: int | None, family: str) -> int:

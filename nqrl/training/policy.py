@@ -114,9 +114,5 @@ class Policy:
                 f"the observation has shape {', '.join(str(leaf.shape) for leaf in leaves)}, not "
                 f"{', '.join(map(str, shapes))} or a batch of that: take it from nqrl.make_env"
             )
-        for leaf, values in zip(self.interface.leaves, leaves, strict=True):
-            if leaf.kind == "category":
-                index = values.reshape(len(values), -1) - leaf.starts
-                if ((index < 0) | (index >= leaf.sizes)).any():
-                    raise InputError("the observation is outside the environment's Discrete space")
+        self.interface.check(leaves, "take it from the run's environment")
         return leaves, single

@@ -19,7 +19,7 @@ from nqrl.graphs.recorded import recorded
 from nqrl.nn import risk
 from nqrl.nn.network import Network
 from nqrl.replay.buffer import Replay
-from nqrl.training import hardware
+from nqrl.training import hardware, memory
 from nqrl.training.assembly import build_agent, build_network, check_fit, lessons_at_once
 from nqrl.training.config import Config
 from nqrl.training.fixed_policy import FixedPolicy
@@ -56,7 +56,7 @@ class Trainer:
             n_step=settings.n_step,
             gamma=settings.gamma,
             rng=seeds.stream(settings.seed, "replay"),
-            device=hardware.choose_replay_device(settings.replay_size, interface, device),
+            device=memory.choose_replay_device(settings.replay_size, interface, device),
             alpha=settings.priority_alpha if settings.prioritized else None,
         )
         self.agent = build_agent(config.agent, config.options, settings)

@@ -4,12 +4,16 @@ from gymnasium import spaces
 
 import nqrl
 from nqrl.envs.spaces import leaves_of
-from tests.helpers import TINY, Noise, register
+from tests.helpers import TINY, Noise, advance, register, trainer_for
 
 PIXELS = spaces.Box(0, 255, (64, 64, 3), np.uint8)
 SPACES = {
     "channels last": (PIXELS, [("image", "uint8", 1 / 255)]),
     "channels first": (spaces.Box(0, 255, (3, 64, 64), np.uint8), [("image", "uint8", 1 / 255)]),
+    "colour stack": (spaces.Box(0, 255, (2, 9, 7, 3), np.uint8), [("image", "uint8", 1 / 255)]),
+    "odd sizes": (spaces.Box(0, 1, (36, 101), np.float16), [("image", "float16", 1)]),
+    "booleans": (spaces.Box(0, 1, (2, 2, 2, 2, 2), bool), [("vector", "bool", 1)]),
+    "blackjack": (spaces.Tuple([spaces.Discrete(3)] * 2), [("category", "int64", 1)] * 2),
     "float grid": (spaces.Box(0, 1, (10, 10)), [("image", "float32", 1)]),
     "tile grid": (spaces.Box(0, 9, (7, 7, 3), np.uint8), [("image", "uint8", 1)]),
     "scalar": (spaces.Box(0, 1, (), np.float64), [("vector", "float32", 1)]),
@@ -25,12 +29,22 @@ SPACES = {
 
 
 @pytest.mark.parametrize(("space", "leaves"), SPACES.values(), ids=SPACES)
-def test_each_kind_of_space_trains_and_predicts(space, leaves):
+def test_case_14_15_16_each_kind_of_space_trains_and_predicts(space, leaves):
     actions = spaces.Discrete(3, start=-1)
     env = register(Noise, observations=space, actions=actions)
     policy = nqrl.load(nqrl.train("nq_dqn", env, **TINY | {"steps": 80}))
     assert [(leaf.kind, leaf.dtype, leaf.scale) for leaf in policy.interface.leaves] == leaves
     assert actions.contains(policy.predict(space.sample(), deterministic=True)[0])
+
+
+def test_case_15_16_replay_holds_each_part_in_its_own_dtype_and_units():
+    space = spaces.Dict(image=PIXELS, grid=spaces.Box(0, 1, (10, 10)))
+    trainer = trainer_for(register(Noise, observations=space), n_step=1)
+    seen = trainer.games.view.observation
+    advance(trainer, 8)
+    stored = [leaf.numpy() for leaf in trainer.replay.spread(8).observation]
+    assert [leaf.dtype for leaf in stored] == [np.uint8, np.float32]
+    assert all(map(np.array_equal, stored, seen))
 
 
 def test_a_space_of_no_fixed_size_is_refused():

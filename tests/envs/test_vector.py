@@ -3,11 +3,12 @@ import json
 import numpy as np
 import pytest
 
+import nqrl
 from nqrl.envs.names import find_env
 from nqrl.envs.pool import Pool
 from nqrl.envs.spaces import read_interface
 from nqrl.envs.vector import Vector
-from tests.helpers import Counter, register
+from tests.helpers import TINY, Counter, register
 
 
 def vector_of(name, count=2, seed=0, workers=0, **values):
@@ -62,7 +63,19 @@ def test_a_minatar_game_does_not_depend_on_the_last_ones_action():
     assert all(first_frame(seed, 1) == first_frame(seed, 3) for seed in range(60))
 
 
-def test_seeds_and_games_share_no_stream():
+def test_case_10_seeds_games_and_evaluation_share_no_stream():
     env = register(Counter)
     tags = [vector_of(env, 8, seed).view.observation[0][:, 0] for seed in (0, 1)]
     assert len(set(np.concatenate(tags))) == 16
+
+    class Seen(Counter):
+        def reset(self, *, seed=None, options=None):
+            seeds.append(seed)
+            return super().reset(seed=seed)
+
+    env, seeds = register(Seen, length=3), []
+    for seed in (0, 1):
+        run = nqrl.train("dqn", env, **TINY | {"steps": 48, "eval_every": 24, "seed": seed})
+        nqrl.evaluate(run, episodes=8, seed=seed)
+    played = [seed for seed in seeds if seed]  # 0 is the look at its spaces
+    assert len(set(played)) == len(played) == 2 * (24 + 4 + 8)

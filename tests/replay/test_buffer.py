@@ -159,3 +159,9 @@ def test_case_3_no_transition_joins_two_episodes(n_step):
     assert (batch.reward >= time + 1).all()
     assert torch.equal(tag[live], next_tag[live])
     assert torch.equal(next_time[live], (time + n_step).clamp(max=6)[live])
+
+
+def test_case_17_an_array_changed_in_place_is_stored_as_it_was_at_each_step():
+    batch = stored(register(Counter), 6, num_envs=1, n_step=1)
+    assert batch.observation[0][:, 1].tolist() == [0, 1, 2, 3, 4, 5]
+    assert batch.next_observation[0][:, 1].tolist() == [1, 2, 3, 4, 5, 6]

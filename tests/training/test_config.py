@@ -51,7 +51,7 @@ def test_the_paper_preset_is_as_published():
         ("", "seed", 0),
     ],
 )
-def test_files_as_people_type_them(text, key, value):
+def test_case_13_files_as_people_type_them(text, key, value):
     found = getattr(from_text(text).settings, key)
     assert (found, type(found)) == (value, type(value))
 

@@ -6,7 +6,7 @@ import torch
 
 import nqrl
 from nqrl.nn import quantile_regression
-from nqrl.training import hardware
+from nqrl.training import memory
 from tests.helpers import AGENTS, EVERY_OPTION, EXAMPLE_AGENTS, TINY, advance, trainer_for
 
 pytestmark = pytest.mark.cuda
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.cuda
 @pytest.mark.parametrize("env", ["Breakout", "Taxi-v4"])
 @pytest.mark.parametrize(("replay_device", "most_pairs"), [("cuda", 10**9), ("cpu", 0)])
 def test_an_update_never_waits_for_the_gpu(agent, env, replay_device, most_pairs, monkeypatch):
-    monkeypatch.setattr(hardware, "choose_replay_device", lambda *_: torch.device(replay_device))
+    monkeypatch.setattr(memory, "choose_replay_device", lambda *_: torch.device(replay_device))
     monkeypatch.setitem(quantile_regression._MOST_PAIRS, "cuda", most_pairs)
     keys = EVERY_OPTION | {"double_q": agent in AGENTS}
     trainer = trainer_for(env, agent, device="cuda", num_envs=2, **keys)
@@ -58,4 +58,4 @@ def test_replay_stays_on_the_host_when_the_gpu_is_short_of_memory(monkeypatch):
     trainer = trainer_for("CartPole-v1", device="cuda")
     assert trainer.replay._device.type == "cuda"
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (1000, 10**9))
-    assert hardware.choose_replay_device(1000, trainer.interface, trainer.device).type == "cpu"
+    assert memory.choose_replay_device(1000, trainer.interface, trainer.device).type == "cpu"

@@ -4,6 +4,8 @@ import json
 import os
 import shutil
 import signal
+import subprocess
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -19,6 +21,7 @@ from nqrl.cli import main
 from nqrl.training import checkpoints
 from nqrl.training.run import Run
 from tests.helpers import (
+    AGENTS,
     DEVICES,
     EVERY_OPTION,
     EXAMPLE_AGENTS,
@@ -318,7 +321,7 @@ def test_nan_from_an_environment_is_named_and_spoils_no_checkpoint(kind, value):
                 else (observation, bad, *rest)
             )
 
-    with pytest.raises(InputError, match=f"gave an? {kind}"):
+    with pytest.raises(InputError, match=f"an? {kind} (holds NaN|of)"):
         train("run", register(Spoilt))
     before = checkpoints.read(Path("run/last.pt"))
     assert before["step"] == 112
@@ -330,6 +333,16 @@ def test_a_run_moves_between_devices(device):
     run = train("run", "Taxi-v4", crash_at=160, device=device, lag=1, **EVERY_OPTION)
     resume(resume(run, device="cpu"), device=device, steps=240)
     assert checkpoints.read(run / "last.pt")["step"] == 240
+
+
+def test_every_agent_survives_sigkill():
+    flags = ["--envs", "CartPole-v1", "--steps", "400", "--kills", "2", "--agents"]
+    soak = subprocess.run(
+        [sys.executable, ROOT / "benchmarks/soak.py", *flags, *AGENTS], stdout=subprocess.PIPE
+    )
+    lines = soak.stdout.decode().splitlines()
+    assert [line.split()[0] for line in lines if line.endswith(" equal")] == AGENTS
+    assert all("a save" in line or "training" in line for line in lines)
 
 
 def test_a_run_records_its_software():

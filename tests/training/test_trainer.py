@@ -88,7 +88,7 @@ def test_double_q_lets_the_online_network_choose(double_q):
     torch.testing.assert_close(target.mean(), expected, atol=3, rtol=0)
 
 
-def test_a_masked_action_is_never_played_explored_or_bootstrapped_from():
+def test_case_18_a_masked_action_is_never_played_explored_or_bootstrapped_from():
     class Forbidden(Loop):
         action_space = spaces.Discrete(3)
 

@@ -1,0 +1,122 @@
+from functools import partial
+from pathlib import Path
+
+import gymnasium as gym
+import numpy as np
+import pytest
+
+import nqrl
+from nqrl import InputError
+from nqrl.cli import main
+from nqrl.training.config import resolve
+from tests.helpers import TINY, Counter, Noise, advance, trainer_for
+
+OWN = """
+import gymnasium as gym
+
+def make_env(map_name):
+    return gym.make("FrozenLake-v1", map_name=map_name)
+
+class Paid(gym.RewardWrapper):
+    def __init__(self, env, wage=1):
+        super().__init__(env)
+        self.wage = wage
+
+    def reward(self, reward):
+        return self.wage
+"""
+
+
+def train(env, **keys):
+    return nqrl.train("dqn", env, **TINY | {"steps": 80} | keys)
+
+
+@pytest.mark.parametrize("env", ["FrozenLake-v1", "own.py", partial(gym.make, "FrozenLake-v1")])
+@pytest.mark.parametrize("given", [{"map_name": "8x8"}, "map_name=8x8", "{map_name: 8x8}"])
+def test_keywords_reach_an_id_a_file_and_a_function(env, given):
+    Path("own.py").write_text(OWN)
+    config = resolve({"agent": "dqn", "env": env, "env_kwargs": given})
+    assert config.env.make().observation_space.n == 64
+    assert config.as_dict()["env_kwargs"] == {"map_name": "8x8"}
+
+
+def test_wrappers_apply_in_order_in_training_and_in_evaluation():
+    Path("c.yaml").write_text(
+        "wrappers:\n"
+        "  - ClipReward: {max_reward: 0.25}\n"
+        "  - gymnasium.wrappers.TimeAwareObservation\n"
+        "  - FrameStackObservation: {stack_size: 3}\n"
+    )
+    run = train("CartPole-v1", config="c.yaml")
+    assert nqrl.load(run).interface.leaves[0].shape == (3, 5)
+    result = nqrl.evaluate(run, episodes=2)
+    assert result.returns == [length / 4 for length in result.lengths]
+
+
+@pytest.mark.parametrize("name", ["own.py:Paid", "own:Paid"])
+def test_a_wrapper_of_your_own_must_be_named_again(name, monkeypatch, capsys):
+    monkeypatch.syspath_prepend(".")
+    Path("own.py").write_text(OWN)
+    wrappers = f"{{'{name}': {{wage: 3}}}}"
+    run = train("CartPole-v1", wrappers=wrappers, max_episode_steps=2, workers=int("." in name))
+    assert main(["evaluate", str(run)]) == 2
+    assert "never runs code" in capsys.readouterr().err
+    assert nqrl.evaluate(run, wrappers=wrappers, episodes=1).returns == [6]
+
+
+def test_a_function_makes_the_environment_and_must_be_passed_again():
+    code = {"env": lambda: Counter(length=3), "wrappers": [gym.wrappers.FlattenObservation]}
+    run = train(**code)
+    assert run.path.parent.name == "lambda"
+    with pytest.raises(InputError, match="pass it again in Python, as wrappers="):
+        nqrl.evaluate(run, env=code["env"])
+    with pytest.raises(InputError, match="pass it again in Python, as env="):
+        nqrl.train(resume=run, wrappers=code["wrappers"])
+    assert nqrl.evaluate(nqrl.train(resume=run, steps=96, **code), episodes=1, **code).mean == 6
+
+
+def test_behind_a_wrapper_atari_stacks_come_back_as_the_agent_saw_them():
+    def flipped(env):
+        return gym.wrappers.TransformObservation(env, lambda stack: stack[::-1], None)
+
+    trainer, seen = trainer_for("Pong", num_envs=1, n_step=1, wrappers=[flipped]), []
+    for step in range(1, 9):
+        seen.append(trainer.games.view.observation[0][0])
+        advance(trainer, step)
+    assert np.array_equal(trainer.replay.spread(8).observation[0], seen)
+
+
+class Liar(Noise):
+    def __init__(self, space, observation, info=None):
+        super().__init__(space)
+        self.outcome = observation, 0, False, False, info or {}
+
+    def step(self, action):
+        return self.outcome
+
+
+@pytest.mark.parametrize(
+    ("env", "keys", "message"),
+    [
+        ("CartPole-v1", {"env_kwargs": "gravity=1"}, "unexpected keyword argument 'gravity'"),
+        ("CartPole-v1", {"env_kwargs": "gravity"}, "env_kwargs cannot be 'gravity'"),
+        ("CartPole-v1", {"env_kwargs": "a=1 a=2"}, "given twice"),
+        ("CartPole-v1", {"env_kwargs": {"a": object()}}, "env_kwargs cannot be"),
+        ("Pong", {"env_kwargs": "frameskip=1"}, "use the protocol's keys"),
+        ("CartPole-v1", {"wrappers": "ClipRewards"}, "did you mean 'ClipReward'"),
+        ("CartPole-v1", {"wrappers": "ResizeObservation"}, "<ResizeObservation> failed"),
+        ("CartPole-v1", {"wrappers": "nowhere:Thing"}, "cannot import the wrapper"),
+        ("CartPole-v1", {"wrappers": [{"ClipReward": {}, "max_reward": 1}]}, "write each wrapper"),
+        ("CartPole-v1", {"wrappers": [print]}, "must return an Env"),
+        (Counter(), {}, "give a function that makes one"),
+        (lambda: None, {}, "must return a gymnasium.Env"),
+        (lambda: 1 / 0, {}, "test_construction.py, line .*ZeroDivisionError"),
+        (lambda: Liar(gym.spaces.Discrete(2), 2), {}, "outside its Discrete space"),
+        (lambda: Liar(gym.spaces.Box(0, 1, (2,)), [0, 0, 0]), {}, r"shape \(3,\), not \(2,\)"),
+        (lambda: Liar(gym.spaces.Discrete(2), 0, {"action_mask": [1, 0]}), {}, "`reset` must too"),
+    ],
+)
+def test_refusals(env, keys, message):
+    with pytest.raises(InputError, match=message) as caught:
+        train(env, **keys)
+    assert "\n" not in str(caught.value)
