@@ -57,7 +57,7 @@ def outcome(run: Path) -> tuple[list[bytes], list[tuple[int, str, float]]]:
     files = sorted(run.glob("events*"))
     events = (event for file in files for event in LegacyEventFileLoader(str(file)).Load())
     points = [(event.step, x.tag, x.simple_value) for event in events for x in event.summary.value]
-    return weights, [point for point in points if point[1] != "time/fps"]
+    return weights, [point for point in points if not point[1].startswith("time/")]
 
 
 def soak(folder: Path, keys: dict[str, Any], kills: int) -> bool:

@@ -116,7 +116,7 @@ class Loop:
         return self._monitor.log_evaluation(step, evaluation)
 
     def _save(self) -> None:
-        trainer = self._trainer
+        trainer, start = self._trainer, self._monitor.seconds()
         self._monitor.refuse_divergence(trainer)
         self._chunks.write_new()
         self._run.save(
@@ -130,6 +130,7 @@ class Loop:
             reported=not self._before_report,
         )
         self._chunks.delete_unlisted()
+        self._monitor.saving_seconds += self._monitor.seconds() - start
 
     def _stop_if_interrupted(self) -> None:
         if self._interrupted():

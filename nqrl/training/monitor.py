@@ -24,7 +24,7 @@ _TABLE = "evaluations.csv"
 class Monitor:
     def __init__(self, folder: Path, exact: ExactAnswer | None, device: torch.device) -> None:
         self._folder, self._exact, self._device = folder, exact, device
-        self._start = time.monotonic()
+        self._start, self.saving_seconds = time.monotonic(), 0.0
         self._episodes: deque[Episode] = deque(maxlen=100)
         self._logs: dict[str, list[Tensor]] = defaultdict(list)  # since the last point
         self._steps: list[int] = []  # at which each of those updates was made
@@ -72,6 +72,7 @@ class Monitor:
         values = {
             "rollout/exploration_rate": float(trainer.schedule.epsilon(step)),
             "time/fps": step / self.seconds(),
+            "time/saving_share": self.saving_seconds / self.seconds(),
         }
         if (score := self.recent_score()) is not None:
             values["rollout/ep_rew_mean"] = score
@@ -109,6 +110,7 @@ class Monitor:
     def state_dict(self) -> dict[str, Any]:
         return {
             "seconds": self.seconds(),
+            "saving_seconds": self.saving_seconds,
             "episodes": [tuple(episode) for episode in self._episodes],
             "logs": {name: torch.stack(values) for name, values in self._logs.items()},
             "steps": list(self._steps),
@@ -117,6 +119,7 @@ class Monitor:
 
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self._start = time.monotonic() - state["seconds"]
+        self.saving_seconds = state["saving_seconds"]
         self._episodes.extend(Episode(*episode) for episode in state["episodes"])
         self._logs.update({name: list(x.to(self._device)) for name, x in state["logs"].items()})
         self._steps, self._sizes = state["steps"], state["sizes"]

@@ -43,8 +43,8 @@ def resumed_config(run: Run, overrides: dict[str, Any], file: Path | None) -> Co
 
 def refuse_changes(run: Run, stored: dict[str, Any], values: dict[str, Any]) -> None:
     for key, value in values.items():
-        if key not in MAY_CHANGE and value != stored.get(key):
+        if key not in MAY_CHANGE and value != stored.get(key, value):
             raise InputError(
-                f"{run} has {key} {stored.get(key)}, and cannot go on with {value}: "
+                f"{run} has {key} {stored[key]}, and cannot go on with {value}: "
                 "keep the run's own, or start a new run"
             )

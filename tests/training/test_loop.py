@@ -29,6 +29,7 @@ def test_tensorboard_gets_the_true_values_under_stable_baselines3s_tags():
     events = events_of(train(register(Counter, length=4), eval_every=100, lr_schedule="constant"))
     final = {tag: events.Scalars(tag)[-1].value for tag in events.Tags()["scalars"]}
     assert final.pop("time/fps") > 0
+    assert 0 < final.pop("time/saving_share") < 1
     assert final.pop("train/loss") > 0
     assert final == pytest.approx(
         {

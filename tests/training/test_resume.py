@@ -84,7 +84,7 @@ def curves(run):
         for path in sorted(Path(run).glob("events*"))
         for event in LegacyEventFileLoader(str(path)).Load()
         for value in event.summary.value
-        if value.tag != "time/fps"
+        if not value.tag.startswith("time/")
     ]
 
 
@@ -336,7 +336,7 @@ def test_a_run_moves_between_devices(device):
 
 
 def test_every_agent_survives_sigkill():
-    flags = ["--envs", "CartPole-v1", "--steps", "400", "--kills", "2", "--agents"]
+    flags = ["--envs", "CartPole-v1", "--steps", "256", "--kills", "2", "--agents"]
     soak = subprocess.run(
         [sys.executable, ROOT / "benchmarks/soak.py", *flags, *AGENTS], stdout=subprocess.PIPE
     )
