@@ -24,7 +24,7 @@ from nqrl.training.trainer import Trainer
 WARMUP, REPLAY, EPSILON = 256, 10_000, 0.01
 GPU_STRETCH = 4  # a GPU is timed over this many times the steps
 SHARED: dict[str, Any] = {"layer_norm": False, "n_step": 1, "warmup": WARMUP, "replay_size": REPLAY}
-SHARED |= {"epsilon_steps": 0, "epsilon_final": EPSILON, "backbone": "auto"}
+SHARED |= {"epsilon_steps": 0, "epsilon_final": EPSILON, "backbone": "auto", "average_over": 1}
 
 
 class Task(NamedTuple):

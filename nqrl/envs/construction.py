@@ -21,7 +21,7 @@ Env: TypeAlias = gym.Env[Any, Any]
 def _keywords(given: Any) -> Any:
     """`size=8 slippery=false` is a mapping too."""
     if isinstance(given, str) and all("=" in word for word in given.split()):
-        pairs = [word.split("=", 1) for word in given.split()]
+        pairs = [word.partition("=")[::2] for word in given.split()]
         respell(pairs)  # refuses a repeated one
         return {key: parse_yaml(value) for key, value in pairs}
     return to_jsonable_python(given or {})

@@ -32,7 +32,7 @@ class Graph:
         return self._result
 
     def replay(self) -> Any:
-        with torch.no_grad(), torch.jit.optimized_execution(False):
+        with torch.no_grad(), torch.jit.optimized_execution(False):  # type: ignore[attr-defined]
             results = iter(self._script(self._held)[0])
         return mapped(lambda _: next(results), self._result)
 

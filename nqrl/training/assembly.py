@@ -15,7 +15,8 @@ from nqrl.agents.rules import find_rule
 from nqrl.errors import InputError
 from nqrl.interface import Interface
 from nqrl.nn import Head, PerAction, Prediction
-from nqrl.nn.backbone import Backbone, OwnBackbone, is_large_image
+from nqrl.nn.backbone import Backbone, OwnBackbone
+from nqrl.nn.images import is_large_image
 from nqrl.nn.layers import make_noisy
 from nqrl.nn.network import Network
 from nqrl.training.config import Config
@@ -27,8 +28,6 @@ def build_agent(source: AgentSource, options: Any, settings: Settings) -> Agent:
     agent, rule = source.build(options), find_rule(settings.risk)
     if not isinstance(agent, Agent):
         raise InputError(f"{source.name}: `build` must return an nqrl.agents.Agent")
-    if agent.backbone and settings.backbone != "auto":
-        raise InputError(f"{source.name} brings its own backbone: leave --backbone out")
     if agent.optimizer and settings.graphs:
         raise InputError(f"{source.name} brings its own optimizer: use --graphs false")
     if rule is Prediction.mean:
@@ -73,7 +72,7 @@ def check_fit(config: Config, agent: Agent, network: Network, interface: Interfa
         (not follows, {"double_q", "policy"}, "the agent's target never calls `next_action`"),
         (settings.policy != "greedy", {"double_q", "bonus"}, "a fixed policy picks the actions"),
         (not settings.prioritized, {"priority_alpha", "priority_beta"}, "--prioritized is off"),
-        (agent.backbone, {"hidden", "layer_norm"}, "the agent brings its own backbone"),
+        (agent.backbone, {"backbone", "hidden", "layer_norm"}, "the agent brings its own backbone"),
         (agent.optimizer, {"adam_eps"}, "the agent brings its own optimizer"),
     ):
         if applies and (clashes := idle & config.changed):

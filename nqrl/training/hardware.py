@@ -11,7 +11,7 @@ import torch
 
 from nqrl.errors import InputError, unknown
 from nqrl.interface import Interface
-from nqrl.nn.backbone import is_large_image
+from nqrl.nn.images import is_large_image
 
 _MOST_WORKERS = 16
 

@@ -111,7 +111,7 @@ class Loop:
         best = evaluation.mean >= self._best  # of equals, the one trained for longer
         if best:
             self._best = evaluation.mean
-            self._run.save("best", step, self._trainer.learner.online, mean=self._best)
+            self._run.save("best", step, self._trainer.acting, mean=self._best)
         self._bar.say(f"step {step:,}: evaluation {evaluation}{', the best so far' * best}")
         return self._monitor.log_evaluation(step, evaluation)
 
@@ -122,7 +122,7 @@ class Loop:
         self._run.save(
             "last",
             trainer.step,
-            trainer.learner.online,
+            trainer.acting,
             config=self._keys,
             trainer=trainer.state_dict(),
             chunks=self._chunks.index,

@@ -19,6 +19,7 @@ class Schedule:
     update_every: int
     updates: int
     target_every: int
+    average_over: int
     lr_schedule: str
     priority_beta: float
     bonus: float
@@ -40,6 +41,10 @@ class Schedule:
         done = self._done(update)
         shares = {"constant": 1, "linear": 1 - done, "cosine": (1 + math.cos(math.pi * done)) / 2}
         return shares[self.lr_schedule]
+
+    def average_share(self, updates: int, new: int) -> float:
+        """How far the average moves for the last `new` updates. It spans at most a tenth of all."""
+        return 1 - (1 - 1 / min(self.average_over, 1 + updates / 10)) ** new
 
     def beta(self, update: int) -> float:
         """The exponent of the importance weights."""

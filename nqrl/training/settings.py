@@ -41,7 +41,8 @@ class Settings:
     ] = "auto"
 
     backbone: Annotated[
-        Literal["auto", "small", "impala"], doc("the convolutions: auto, small or impala")
+        Literal["auto", "nature", "slim", "small", "impala"],
+        doc("the convolutions: auto, nature, slim, small or impala"),
     ] = "auto"
     hidden: Annotated[Widths, doc("widths of the dense layers")] = (128, 128)
     layer_norm: Annotated[bool, doc("layer norm after each dense layer")] = True
@@ -70,6 +71,9 @@ class Settings:
     polyak: Annotated[
         float, Field(gt=0, le=1), doc("how far each copy goes; below 1, one comes with every burst")
     ] = 1.0
+    average_over: Annotated[
+        Count, doc("updates in the running average of the weights, which acts and is saved")
+    ] = 1
     lr: Annotated[float, Field(gt=0, le=1), doc("learning rate")] = 1e-3
     lr_schedule: Annotated[
         Literal["constant", "linear", "cosine"],

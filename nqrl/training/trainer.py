@@ -76,11 +76,12 @@ class Trainer:
             max_grad_norm=settings.max_grad_norm,
             graphs=settings.graphs,
         )
-        self._acting = self._network("acting") if settings.lag else online
-        self._publish()
+        apart = settings.lag or settings.average_over > 1
+        self.acting = self._network("acting") if apart else online
+        self.acting.move_toward(online, 1)
         self.teacher = Teacher(
             self.agent,
-            self._acting,
+            self.acting,
             self._network("frozen"),
             polyak=settings.polyak,
             double_q=settings.double_q,
@@ -108,8 +109,9 @@ class Trainer:
         else:
             episodes = self._play()
             made = [self._learn(lesson) for lesson in self._lessons(self.learner.updates)]
-        if made:
-            self._publish()
+        if made and self.acting is not self.learner.online:
+            share = self.schedule.average_share(self.learner.updates, len(made))
+            self.acting.move_toward(self.learner.online, share)
         if made and self.settings.prioritized:  # once a round, as acting waits for a GPU anyway
             _, rows, priorities = zip(*made, strict=True)
             self.replay.prioritize(torch.cat(rows), torch.cat(priorities))
@@ -121,7 +123,7 @@ class Trainer:
 
     def snapshot(self) -> Policy:
         """A copy of the policy. Using it cannot disturb training, even with a random head."""
-        settings, network = self.settings, deepcopy(self.learner.online)
+        settings, network = self.settings, deepcopy(self.acting)
         rng = seeds.stream(settings.seed, "predict")
         return Policy(network, self.agent.rule, self.interface, settings.epsilon_final, rng)
 
@@ -133,7 +135,7 @@ class Trainer:
             "replay": self.replay.state_dict(),
             "learner": self.learner.state_dict(),
             "teacher": self.teacher.state_dict(),
-            "acting": self._acting.state_dict(),
+            "acting": self.acting.state_dict(),
             "waiting": [lesson.as_data() for lesson in self._waiting],
         }
 
@@ -143,7 +145,7 @@ class Trainer:
         self.replay.load_state_dict(state["replay"])
         self.learner.load_state_dict(state["learner"])
         self.teacher.load_state_dict(state["teacher"])
-        self._acting.load_state_dict(state["acting"])
+        self.acting.load_state_dict(state["acting"])
         self._waiting = [Lesson.from_data(data, self.device) for data in state["waiting"]]
         if lost := self.games.load_state_dict(state["games"]):
             self.replay.abandon(lost)
@@ -180,10 +182,6 @@ class Trainer:
     def _learn(self, lesson: Lesson) -> Update:
         return self.learner.update(lesson, self.schedule.lr_share(self.learner.updates))
 
-    def _publish(self) -> None:
-        if self.settings.lag:
-            self._acting.move_toward(self.learner.online, 1)
-
     def _network(self, role: str) -> Network:
         rng = seeds.stream(self.settings.seed, role)
         network = build_network(self.agent, self.interface, self.settings, rng, self.precision)
@@ -192,7 +190,7 @@ class Trainer:
     def _score(self, observation: Sequence[Tensor]) -> Tensor:
         if self.fixed_policy:
             return self.fixed_policy.scores(observation)
-        prediction = self._acting(observation)
+        prediction = self.acting(observation)
         if self.agent.explore:
             scores = self.agent.explore(prediction, self.step, self._exploration)
         else:

@@ -66,3 +66,13 @@ def test_case_19_a_target_copy_takes_buffers_too():
         network.backbone.register_buffer("running_mean", torch.tensor(value))
     copy.move_toward(source, 1)
     torch.testing.assert_close(copy.state_dict(), source.state_dict(), rtol=0, atol=0)
+
+
+@pytest.mark.parametrize("shape", [(4, 84, 84), (2, 37, 41)])
+def test_the_slim_backbone_sees_halved_frames_and_their_changes(shape):
+    backbone = Backbone([Leaf("image", shape, "uint8", scale=1 / 255)], [], False, "slim")
+    frames = torch.randint(2, (3, *shape), dtype=torch.uint8) * 255  # the extremes
+    halved = functional.avg_pool2d(frames / 255, 2)
+    seen = torch.cat([8 * (halved[:, 1:] - halved[:, :-1]), halved[:, -1:]], 1)
+    expected = backbone.encoders[0].convolutions(seen).permute(0, 2, 3, 1).flatten(1)
+    torch.testing.assert_close(backbone([frames]), expected, atol=1e-4, rtol=0)

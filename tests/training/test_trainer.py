@@ -5,6 +5,7 @@ import numpy as np
 import pytest
 import torch
 from gymnasium import spaces
+from torch.nn.utils import parameters_to_vector
 
 from nqrl.training.policy import epsilon_greedy
 from nqrl.training.schedule import Schedule
@@ -62,7 +63,7 @@ def test_the_rate_falls_and_beta_rises_over_the_run(kind, shares):
     schedule = Schedule(
         **{"warmup": 100, "update_every": 10, "updates": 2, "target_every": 1},
         **{"epsilon_start": 1, "epsilon_final": 0, "epsilon_steps": 0},
-        **{"steps": 200, "lr_schedule": kind, "priority_beta": 0.4, "bonus": 0},
+        **{"steps": 200, "lr_schedule": kind, "priority_beta": 0.4, "bonus": 0, "average_over": 1},
     )
     rates = [schedule.lr_share(update) for update in (0, 1, 2, 19, 50)]
     assert rates == pytest.approx(shares, abs=1e-4)
@@ -168,7 +169,7 @@ def test_a_threaded_run_equals_a_serial_one_in_either_order(agent, env, keys):
         trainer._second_thread = Serial(late)
         assert advance(trainer, 160) == episodes
         assert same_weights(trainer.learner.online, threaded.learner.online)
-    assert same_weights(threaded._acting, threaded.learner.online)
+    assert same_weights(threaded.acting, threaded.learner.online)
 
 
 def test_a_lag_only_delays_the_updates_where_acting_and_targets_ignore_the_weights():
@@ -178,3 +179,19 @@ def test_a_lag_only_delays_the_updates_where_acting_and_targets_ignore_the_weigh
     advance(lagging, 168)
     assert lagging.learner.updates == prompt.learner.updates == 24
     assert same_weights(lagging.learner.online, prompt.learner.online)
+
+
+@pytest.mark.parametrize("lag", [0, 1])
+def test_the_running_average_acts_and_is_what_the_target_copies(lag):
+    trainer = trainer_for("CartPole-v1", average_over=2, lag=lag, updates=1, target_every=8)
+    average = parameters_to_vector(trainer.learner.online.parameters()).detach()
+    advance(trainer, 64 + 8 * lag)
+    for update in range(1, 15):
+        previous = average
+        trainer.round()
+        latest = parameters_to_vector(trainer.learner.online.parameters()).detach()
+        average = previous + (latest - previous) / min(2, 1 + update / 10)
+    policy = parameters_to_vector(trainer.snapshot().network.parameters())
+    torch.testing.assert_close(policy, average)
+    torch.testing.assert_close(parameters_to_vector(trainer.teacher.frozen.parameters()), previous)
+    assert not torch.allclose(average, latest, atol=1e-4)

@@ -1,0 +1,106 @@
+"""The convolutions that turn an image into features."""
+
+from math import prod
+
+import torch
+from torch import Tensor, nn
+
+from nqrl.errors import InputError
+from nqrl.interface import Leaf
+
+# Each convolution as (filters, kernel, stride).
+_NATURE = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
+_PLANS = {"slim": ((32, 6, 3), (32, 3, 2)), "small": ((32, 5, 5), (64, 5, 5))}
+_MINATAR = ((16, 3, 1),)
+_IMPALA = (16, 32, 32)  # the filters of each stage
+_LARGE_SIDE = 36  # a smaller image would vanish in the Nature CNN's strides
+_MOTION_GAIN = 8
+
+
+def is_large_image(leaf: Leaf) -> bool:
+    return leaf.kind == "image" and min(_shape(leaf)[1:]) >= _LARGE_SIDE
+
+
+class Image(nn.Module):
+    def __init__(self, leaf: Leaf, kind: str) -> None:
+        super().__init__()
+        self.leaf, self.shape, self.slim = leaf, _shape(leaf), kind == "slim"
+        if self.slim and not (is_large_image(leaf) and leaf.dtype == "uint8"):
+            raise InputError(
+                f"the slim backbone is for frames of bytes, with sides of {_LARGE_SIDE} or more: "
+                "use --backbone auto"
+            )
+        # A tensor, since a graph would round a plain number to bfloat16.
+        self.scale = torch.tensor(leaf.scale / 4 if self.slim else leaf.scale)
+        self.convolutions = _convolutions(leaf, kind)
+        self.convolutions.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        blank = torch.zeros(1, *leaf.shape, dtype=getattr(torch, leaf.dtype))
+        self.features: int = self(blank, torch.float32).numel()
+
+    def forward(self, x: Tensor, dtype: torch.dtype) -> Tensor:
+        x = (x.movedim(-1, -3) if self.leaf.channels_last else x).reshape(len(x), *self.shape)
+        if self.slim:
+            x = _motion(_halved(x))
+        elif x.is_cpu and x.dtype == torch.uint8 and self.shape[0] == 4 and x.is_contiguous():
+            x = _interleaved(x)
+        x = x.to(dtype, memory_format=torch.channels_last, copy=True).mul_(self.scale)
+        return self.convolutions(x).permute(0, 2, 3, 1).flatten(1)  # in memory order: no copy
+
+
+def _shape(leaf: Leaf) -> tuple[int, ...]:
+    """(channels, height, width). A stack of frames has the channels of them all."""
+    sides = leaf.shape[-3:-1] if leaf.channels_last else leaf.shape[-2:]
+    return prod(leaf.shape) // prod(sides), *sides
+
+
+def _convolutions(leaf: Leaf, kind: str) -> nn.Sequential:
+    channels, layers = _shape(leaf)[0], nn.Sequential()
+    if kind == "impala":
+        for filters in _IMPALA:
+            layers.extend([nn.Conv2d(channels, filters, 3, padding=1), nn.MaxPool2d(3, 2, 1)])
+            layers.extend([_Residual(filters), _Residual(filters)])
+            channels = filters
+        return layers.append(nn.ReLU())
+    plan = _PLANS.get(kind, _NATURE) if is_large_image(leaf) else _MINATAR
+    for filters, kernel, stride in plan:
+        convolution = nn.Conv2d(channels, filters, kernel, stride)
+        if kind == "slim":  # torch's own biases would drown the few pixels that move
+            nn.init.kaiming_normal_(convolution.weight)
+            nn.init.zeros_(convolution.get_parameter("bias"))
+        layers.extend([convolution, nn.ReLU(inplace=True)])
+        channels = filters
+    return layers
+
+
+class _Residual(nn.Module):
+    def __init__(self, filters: int) -> None:
+        super().__init__()
+        self.first, self.second = (nn.Conv2d(filters, filters, 3, padding=1) for _ in range(2))
+
+    def forward(self, x: Tensor) -> Tensor:
+        return x + self.second(self.first(x.relu()).relu_())
+
+
+def _halved(frames: Tensor) -> Tensor:
+    """The sum of each 2 × 2 block of [batch, frames, height, width] bytes. It is exact."""
+    rows = frames[..., :-1:2, :].short().add_(frames[..., 1::2, :])
+    return rows[..., :-1:2] + rows[..., 1::2]
+
+
+def _motion(frames: Tensor) -> Tensor:
+    """Each frame but the newest becomes its change to the next, magnified. Nothing is lost.
+
+    What moves is a few faint pixels on a still screen, and takes a network long to find.
+    """
+    return torch.cat([frames.diff(dim=1).mul_(_MOTION_GAIN), frames[:, -1:]], 1)
+
+
+def _interleaved(frames: Tensor) -> Tensor:
+    """[batch, 4, height, width] bytes, laid out channels-last.
+
+    On a CPU torch transposes a byte at a time. Packing each pixel into an int32 is vectorised.
+    """
+    packed = frames[:, 0].int()
+    for index in (1, 2, 3):
+        packed.add_(frames[:, index].int(), alpha=256**index)
+    return packed.unsqueeze(-1).view(torch.uint8).permute(0, 3, 1, 2)
