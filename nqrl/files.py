@@ -37,15 +37,24 @@ class _Loader(yaml.SafeLoader):
         return super().construct_mapping(node, deep)
 
 
-_Loader.add_implicit_resolver(_INT, re.compile(rf"[-+]?{_DIGITS}$"), None)
-_Loader.add_implicit_resolver(
-    _FLOAT, re.compile(rf"[-+]?({_DIGITS}\.?({_DIGITS})?|\.{_DIGITS})([eE][-+]?\d+)?$"), None
-)
+class _Dumper(yaml.SafeDumper):
+    """It quotes any text that `_Loader` would take for a number."""
+
+
+for _side in (_Loader, _Dumper):
+    _side.add_implicit_resolver(_INT, re.compile(rf"[-+]?{_DIGITS}$"), None)
+    _side.add_implicit_resolver(
+        _FLOAT, re.compile(rf"[-+]?({_DIGITS}\.?({_DIGITS})?|\.{_DIGITS})([eE][-+]?\d+)?$"), None
+    )
 _Loader.add_constructor(_INT, lambda _, node: int(node.value))
 
 
 def parse_yaml(text: str | bytes) -> Any:
     return yaml.load(text, _Loader)
+
+
+def as_yaml(content: Any) -> str:
+    return yaml.dump(content, Dumper=_Dumper, sort_keys=False)
 
 
 def read_data(path: Path) -> Any:

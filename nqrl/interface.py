@@ -38,9 +38,7 @@ class Leaf:
         return np.array(reduce(getitem, self.path, observation), self.dtype)
 
     def fault(self, batch: Array) -> str | None:
-        """What is wrong with a batch of this leaf, if anything."""
-        if batch.shape[1:] != self.shape:
-            return f"has shape {batch.shape[1:]}, not {self.shape}"
+        """What is wrong with the values in a batch of this leaf, if anything."""
         if batch.dtype.kind == "f" and not np.isfinite(batch).all():
             return "holds NaN or infinity"
         if self.kind == "category":

@@ -7,24 +7,27 @@ from pathlib import Path
 from typing import Annotated, Any, TypeAlias
 
 import gymnasium as gym
-from pydantic import BeforeValidator, JsonValue
-from pydantic_core import to_jsonable_python
+import yaml
+from pydantic import BeforeValidator
 
 from nqrl import plugins
 from nqrl.errors import InputError, describe, unknown
-from nqrl.files import parse_yaml
+from nqrl.files import as_yaml, parse_yaml
 from nqrl.keys import doc, respell
 
 Env: TypeAlias = gym.Env[Any, Any]
 
 
 def _keywords(given: Any) -> Any:
-    """`size=8 slippery=false` is a mapping too."""
-    if isinstance(given, str) and all("=" in word for word in given.split()):
-        pairs = [word.partition("=")[::2] for word in given.split()]
-        respell(pairs)  # refuses a repeated one
-        return {key: parse_yaml(value) for key, value in pairs}
-    return to_jsonable_python(given or {})
+    """As a run's config will hold them. `size=8 slippery=false` is a mapping too."""
+    try:
+        if isinstance(given, str) and all("=" in word for word in given.split()):
+            pairs = [word.partition("=")[::2] for word in given.split()]
+            respell(pairs)  # refuses a repeated one
+            return {key: parse_yaml(value) for key, value in pairs}
+        return parse_yaml(as_yaml(given or {}))
+    except yaml.YAMLError as error:
+        raise ValueError("each value must be plain data that YAML can hold") from error
 
 
 def _items(given: Any) -> Any:
@@ -37,7 +40,7 @@ def _items(given: Any) -> Any:
     return items
 
 
-Keywords = Annotated[dict[str, JsonValue], BeforeValidator(_keywords)]
+Keywords = Annotated[dict[str, Any], BeforeValidator(_keywords)]
 Wrapper: TypeAlias = str | dict[str, Keywords] | Callable[[Any], Any]
 
 
@@ -58,8 +61,16 @@ class Construction:
 
     def runs_code(self) -> bool:
         """Whether a wrapper is the user's own."""
-        names = (_parts(x)[0] for x in self.as_dict()["wrappers"])
-        return any(":" in name or plugins.was_callable(name) for name in names)
+        return any(":" in name or plugins.was_callable(name) for name, _ in self._named())
+
+    def files(self) -> list[Path]:
+        homes = (name.rpartition(":")[0] for name, _ in self._named())
+        return [Path(home) for home in homes if plugins.is_file(home)]
+
+    def wraps_like(self, other: "Construction") -> bool:
+        """Whether the wrappers and their keywords are the same, wherever their files now are."""
+        mine, theirs = ([(Path(name).name, x) for name, x in c._named()] for c in (self, other))
+        return mine == theirs
 
     def around(self, factory: Callable[..., Env]) -> Callable[..., Env]:
         if not self.wrappers:
@@ -75,6 +86,9 @@ class Construction:
             return env
 
         return make
+
+    def _named(self) -> list[tuple[str, dict[str, Any]]]:
+        return [_parts(wrapper) for wrapper in self.as_dict()["wrappers"]]
 
 
 def _parts(wrapper: str | dict[str, Any]) -> tuple[str, dict[str, Any]]:

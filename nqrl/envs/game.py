@@ -43,6 +43,7 @@ class Game:
         self.env = make()
         self._interface = interface
         self._any_action = np.ones(interface.actions, bool)
+        self._shapes = [*(leaf.shape for leaf in interface.leaves), (interface.actions,)]
 
     def begin(self, seed: int) -> Moment:
         self._seed, self._score = seed, 0.0
@@ -83,4 +84,11 @@ class Game:
         if (masked := "action_mask" in info) and not self._interface.masked:
             raise InputError("the environment's `step` gives an action_mask: `reset` must too")
         mask = np.array(info["action_mask"], bool) if masked else self._any_action
-        return self._interface.encode(observation), mask
+        leaves = self._interface.encode(observation)
+        for part, shape in zip((*leaves, mask), self._shapes, strict=True):
+            if part.shape != shape:
+                kind = "an action_mask" if part is mask else "an observation"
+                raise InputError(
+                    f"{kind} has shape {part.shape}, not {shape}: correct the environment"
+                )
+        return leaves, mask

@@ -181,6 +181,8 @@ def _from_code(name: str, make_own: Callable[[], Any]) -> EnvSource:
         raise InputError(f"{name}: the function must return a gymnasium.Env")
     with closing(env):
         limit = "_max_episode_steps"
+        if plugins.was_callable(name) and env.spec:  # which tells one lambda from another
+            name = f"<{env.spec.id}>"
         own = env.get_wrapper_attr(limit) if env.has_wrapper_attr(limit) else None
 
     def make(max_steps: int) -> gym.Env[Any, Any]:

@@ -68,7 +68,8 @@ class Worker:
 
 def serve() -> None:
     """Answer until the parent closes the pipe or dies."""
-    signal.signal(signal.SIGTERM, signal.SIG_IGN)  # a scheduler signals all, and the parent saves
+    # A scheduler signals every process, and the parent saves. SIG_IGN would pass to our children.
+    signal.signal(signal.SIGTERM, lambda *_: None)
     requests, answers = sys.stdin.buffer, os.fdopen(os.dup(1), "wb")
     os.dup2(2, 1)  # what an environment prints must stay out of the answers
     with suppress(EOFError), ExitStack() as cleanup:

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from nqrl import plugins, seeds
+from nqrl import plugins
 from nqrl.agents import Agent, full_bellman, one_step_bellman
 from nqrl.agents.names import AgentSource
 from nqrl.agents.rules import find_rule
@@ -20,6 +20,7 @@ from nqrl.nn.images import is_large_image
 from nqrl.nn.layers import make_noisy
 from nqrl.nn.network import Network
 from nqrl.training.config import Config
+from nqrl.training.hardware import seeded_torch
 from nqrl.training.rehearsal import rehearse
 from nqrl.training.settings import Settings
 
@@ -45,8 +46,7 @@ def build_network(
     precision: torch.dtype = torch.float32,
 ) -> Network:
     """A new network on the CPU. It leaves torch's global random stream as it was."""
-    with torch.random.fork_rng(devices=[]):
-        torch.default_generator.manual_seed(seeds.draw_seed(rng))
+    with seeded_torch(rng):
         backbone = _backbone(agent, interface, settings)
         with torch.no_grad():
             features = backbone([torch.from_numpy(leaf) for leaf in interface.blank(1)])

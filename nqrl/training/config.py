@@ -39,12 +39,12 @@ class Config:
 
     def as_dict(self) -> dict[str, Any]:
         """Every key, as a config file that gives the same run."""
-        return to_jsonable_python(
+        return (
             {"format": FORMAT, "agent": self.agent.name, "env": self.env.name}
             | self.env.construction.as_dict()
-            | asdict(self.options)
+            | to_jsonable_python(asdict(self.options))
             | (asdict(self.env.protocol) if self.env.protocol else {})
-            | asdict(self.settings)
+            | to_jsonable_python(asdict(self.settings))
         )
 
 

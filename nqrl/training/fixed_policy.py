@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -32,6 +33,14 @@ class FixedPolicy:
             return self._trained.scores(observation)
         shape, device = (len(observation[0]), self._actions), observation[0].device
         return drawn(lambda: torch.from_numpy(self._rng.random(shape)), device)
+
+    def state_dict(self) -> dict[str, Any]:
+        """The other run may be trained further, and this one keeps the policy it began with."""
+        return self._trained.network.state_dict() if self._trained else {}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        if self._trained:
+            self._trained.network.load_state_dict(state)
 
     def table(self, allowed: Array) -> Array:
         """[state, action] probabilities on a finite MDP, given its action masks."""

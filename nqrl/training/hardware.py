@@ -1,4 +1,4 @@
-"""Fitting a run to the machine: device, precision, threads and workers."""
+"""Fitting a run to the machine, and the settings of torch that hold for a whole process."""
 
 import ctypes
 import os
@@ -7,8 +7,10 @@ import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+import numpy as np
 import torch
 
+from nqrl import seeds
 from nqrl.errors import InputError, unknown
 from nqrl.interface import Interface
 from nqrl.nn.images import is_large_image
@@ -63,6 +65,14 @@ def torch_threads(count: int) -> Iterator[None]:
         yield
     finally:
         torch.set_num_threads(previous)
+
+
+@contextmanager
+def seeded_torch(rng: np.random.Generator) -> Iterator[None]:
+    """torch's global stream on the CPU, which is as it was afterwards."""
+    with torch.random.fork_rng(devices=[]):
+        torch.default_generator.manual_seed(seeds.draw_seed(rng))
+        yield
 
 
 @contextmanager

@@ -7,12 +7,13 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
+from nqrl import seeds
 from nqrl.errors import InputError
 from nqrl.files import refuse_existing
 from nqrl.training import briefing
 from nqrl.training.callbacks import Callback
 from nqrl.training.config import Config, resolve
-from nqrl.training.hardware import torch_threads
+from nqrl.training.hardware import seeded_torch, torch_threads
 from nqrl.training.interrupts import held_interrupts
 from nqrl.training.loop import Loop
 from nqrl.training.progress import ProgressBar
@@ -70,6 +71,7 @@ def launch(
             if out:
                 refuse_existing(out)
         stack.enter_context(torch_threads(config.settings.threads))
+        stack.enter_context(seeded_torch(seeds.stream(config.settings.seed, "torch")))
         trainer = stack.enter_context(closing(Trainer(config)))
         exact, notes = briefing.exact_answer(config, trainer)
         if not resume:

@@ -15,7 +15,7 @@ from nqrl.training.exact import ExactAnswer
 from nqrl.training.monitor import Monitor
 from nqrl.training.policy import Policy
 from nqrl.training.progress import ProgressBar
-from nqrl.training.resumption import refuse_changes
+from nqrl.training.resumption import identity, refuse_changes
 from nqrl.training.run import Run
 from nqrl.training.schedule import crossed
 from nqrl.training.trainer import Trainer
@@ -33,7 +33,7 @@ class Loop:
         self._env, self._settings, self._trainer = config.env, config.settings, trainer
         self._run, self._monitor = run, Monitor(run.path, exact, trainer.device)
         self._chunks = Chunks(run.path / "replay", trainer.replay.rings)
-        self._keys = {key: x for key, x in config.as_dict().items() if key not in ("agent", "env")}
+        self._identity = identity(config)
         self._best = -math.inf
         self._before_report: dict[str, Any] | None = None  # the monitor's state, during a report
 
@@ -41,7 +41,7 @@ class Loop:
         """It writes nothing. A run that stopped before its first checkpoint starts again."""
         if self._run.has("last"):
             with self._run.reading("last") as saved:
-                refuse_changes(self._run, saved["config"], self._keys)  # by an edit of config.yaml
+                refuse_changes(self._run, saved["config"], self._identity)
                 self._chunks.fill_rings(saved["chunks"])
                 self._trainer.load_state_dict(saved["trainer"])
                 self._monitor.load_state_dict(saved["monitor"])
@@ -63,7 +63,7 @@ class Loop:
         periods = (settings.checkpoint_every, settings.eval_every, settings.log_every)
         if not self._run.has("last"):
             self._save()
-        with closing(self._monitor.open(trainer.step)):
+        with closing(self._monitor.open(trainer.step - bool(self._before_report))):
             stopped = self._before_report and self._report(callbacks).stopped
             while trainer.step < settings.steps and not stopped:
                 self._stop_if_interrupted()
@@ -123,7 +123,7 @@ class Loop:
             "last",
             trainer.step,
             trainer.acting,
-            config=self._keys,
+            config=self._identity,
             trainer=trainer.state_dict(),
             chunks=self._chunks.index,
             monitor=self._before_report or self._monitor.state_dict(),

@@ -30,14 +30,14 @@ class Monitor:
         self._steps: list[int] = []  # at which each of those updates was made
         self._sizes: dict[str, int] = {}  # of the log files, at the checkpoint taken up
 
-    def open(self, step: int) -> Self:
-        """Start to write, after dropping whatever was logged since the checkpoint."""
+    def open(self, after: int) -> Self:
+        """Start to write, after dropping what was logged since the checkpoint: beyond `after`."""
         for path in self.files():
             if path.name not in self._sizes:
                 path.unlink()
             elif path.stat().st_size > self._sizes[path.name]:
                 os.truncate(path, self._sizes[path.name])
-        self._events = EventWriter(self._folder, after=step)
+        self._events = EventWriter(self._folder, after)
         return self
 
     def seconds(self) -> float:

@@ -5,12 +5,11 @@ from typing import Any
 
 from nqrl import keys
 from nqrl.agents.names import find_agent
-from nqrl.envs.construction import Construction
 from nqrl.envs.names import find_env
 from nqrl.errors import InputError
 from nqrl.training.config import Config, read_config, resolve
 from nqrl.training.run import Run
-from nqrl.training.trust import is_same_file, trusted, warn_if_edited
+from nqrl.training.trust import is_same_file, trusted, trusted_construction, warn_if_edited
 
 # The run's length, where it computes, and what it reports.
 MAY_CHANGE = (
@@ -24,10 +23,10 @@ def resumed_config(run: Run, overrides: dict[str, Any], file: Path | None) -> Co
     given = (read_config(file) if file else {}) | keys.respell(overrides.items())
     if "preset" in given:
         raise InputError(f"{run} has its keys already: leave --preset out")
-    for key in ("agent", "env", "wrappers"):
+    for key in ("agent", "env"):
         given[key] = trusted(run, key, stored, given.get(key))
-    construction = keys.read(Construction, stored | given)
-    refuse_changes(run, stored, construction.as_dict())
+    construction = trusted_construction(run, stored, given)
+    refuse_changes(run, stored, {"env_kwargs": construction.env_kwargs})
     names = {
         "agent": find_agent(str(given["agent"])).name,
         "env": find_env(given["env"], construction).name,
@@ -35,10 +34,18 @@ def resumed_config(run: Run, overrides: dict[str, Any], file: Path | None) -> Co
     refuse_changes(run, stored, {k: x for k, x in names.items() if not is_same_file(run, k, x)})
     config = resolve(given, run.config_file)
     resolved = config.as_dict()
-    refuse_changes(run, stored, {key: resolved[key] for key in given if key not in names})
+    others = given.keys() - {*names, "wrappers"}
+    refuse_changes(run, stored, {key: resolved[key] for key in sorted(others)})
     for key, name in names.items():
         warn_if_edited(run, key, name)
     return config
+
+
+def identity(config: Config) -> dict[str, Any]:
+    """The keys that a checkpoint holds, to show an edit of config.yaml. Files may move."""
+    values = config.as_dict()
+    files = {key: "a file" for key in ("agent", "env") if Path(values[key]).is_absolute()}
+    return values | files | {"wrappers": len(values["wrappers"])}
 
 
 def refuse_changes(run: Run, stored: dict[str, Any], values: dict[str, Any]) -> None:

@@ -9,13 +9,12 @@ from pathlib import Path
 from typing import Any
 
 import torch
-import yaml
 from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
 from nqrl import plugins
 from nqrl.errors import InputError, unknown
-from nqrl.files import new_folder, read_mapping, refuse_other_format, replacing, slug
+from nqrl.files import as_yaml, new_folder, read_mapping, refuse_other_format, replacing, slug
 from nqrl.interface import Interface
 from nqrl.nn.network import Network
 from nqrl.training import checkpoints, provenance
@@ -35,7 +34,7 @@ class Manifest:
     device: str
     precision: str
     interface: Interface
-    files: dict[str, str]  # the SHA-256 of the "agent" and the "env", where they are files
+    files: dict[str, str]  # the SHA-256 of an "agent" file, an "env" file, and wrappers' by name
 
 
 @dataclass(frozen=True)
@@ -67,7 +66,7 @@ class Run:
 
     def write_config(self, config: Config) -> None:
         with replacing(self.config_file) as file:
-            file.write(yaml.safe_dump(config.as_dict(), sort_keys=False).encode())
+            file.write(as_yaml(config.as_dict()).encode())
 
     @contextmanager
     def locked(self) -> Iterator[None]:
@@ -121,6 +120,7 @@ def create_run(
 ) -> Run:
     names = {"agent": config.agent.name, "env": config.env.name}
     files = {key: plugins.digest(Path(x)) for key, x in names.items() if Path(x).is_absolute()}
+    files |= {path.name: plugins.digest(path) for path in config.env.construction.files()}
     dtype = str(precision).removeprefix("torch.")
     software = provenance.versions(), provenance.commits()
     manifest = Manifest(FORMAT, *software, device.type, dtype, interface, files)

@@ -10,7 +10,6 @@ from pydantic import Field
 
 from nqrl import keys, seeds
 from nqrl.agents.names import find_agent
-from nqrl.envs.construction import Construction
 from nqrl.envs.names import find_env
 from nqrl.envs.spaces import read_interface
 from nqrl.errors import InputError
@@ -22,7 +21,7 @@ from nqrl.training.policy import Policy
 from nqrl.training.progress import ProgressBar
 from nqrl.training.run import Run
 from nqrl.training.settings import Settings
-from nqrl.training.trust import is_code, trusted, warn_if_edited
+from nqrl.training.trust import is_code, trusted, trusted_construction, warn_if_edited
 
 
 @dataclass(frozen=True)
@@ -84,8 +83,8 @@ def evaluate(
     settings = keys.read(Settings, stored)
     epsilon = settings.eval_epsilon if epsilon is None else epsilon
     games = keys.read(_Games, {"episodes": episodes, "seed": seed, "epsilon": epsilon})
-    stored["wrappers"] = _named_again(folder, "wrappers", stored, wrappers)
-    source = find_env(_named_again(folder, "env", stored, env), keys.read(Construction, stored))
+    construction = trusted_construction(folder, stored, {"wrappers": wrappers})
+    source = find_env(_named_again(folder, "env", stored, env), construction)
     protocol = vars(keys.read(type(source.protocol), stored)) if source.protocol else {}
     source = source.under(vars(settings) | protocol)
     if read_interface(source) != policy.interface:

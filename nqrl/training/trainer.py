@@ -131,6 +131,8 @@ class Trainer:
         return {
             "step": self.step,
             "exploration": self._exploration.bit_generator.state,
+            "torch": torch.get_rng_state(),  # an agent file may draw from it, as dropout does
+            "policy": self.fixed_policy and self.fixed_policy.state_dict(),
             "games": self.games.state_dict(),
             "replay": self.replay.state_dict(),
             "learner": self.learner.state_dict(),
@@ -142,6 +144,9 @@ class Trainer:
     def load_state_dict(self, state: dict[str, Any]) -> None:
         self.step = state["step"]
         self._exploration.bit_generator.state = state["exploration"]
+        torch.set_rng_state(state["torch"])
+        if self.fixed_policy:
+            self.fixed_policy.load_state_dict(state["policy"])
         self.replay.load_state_dict(state["replay"])
         self.learner.load_state_dict(state["learner"])
         self.teacher.load_state_dict(state["teacher"])
@@ -150,7 +155,7 @@ class Trainer:
         if lost := self.games.load_state_dict(state["games"]):
             self.replay.abandon(lost)
             warnings.warn(
-                "the environment does not repeat itself from its seed and actions, so "
+                "the environment has changed, or its seed and actions do not decide it, so "
                 f"{len(lost)} of {self.settings.num_envs} games go on from a fresh episode",
                 stacklevel=1,
             )

@@ -35,8 +35,19 @@ def trusted(run: Run, key: str, stored: dict[str, Any], given: Any) -> Any:
     return os.fspath(chosen) if isinstance(chosen, os.PathLike) else chosen
 
 
+def trusted_construction(run: Run, stored: dict[str, Any], given: dict[str, Any]) -> Construction:
+    """With the run's own wrappers, which the caller must give in full where any is code."""
+    wrappers = trusted(run, "wrappers", stored, given.get("wrappers"))
+    construction = keys.read(Construction, stored | given | {"wrappers": wrappers})
+    if not construction.wraps_like(keys.read(Construction, stored)):
+        raise InputError(f"{run} has wrappers {stored.get('wrappers')}: give just those")
+    for path in construction.files():
+        warn_if_edited(run, path.name, str(path))
+    return construction
+
+
 def is_same_file(run: Run, key: str, name: Any) -> bool:
-    """Whether it has the content of the run's "agent" or "env" file."""
+    """Whether it has the content of the run's file under this key."""
     is_file = isinstance(name, str) and Path(name).is_file()
     return is_file and plugins.digest(Path(name)) == run.manifest().files.get(key)
 

@@ -61,7 +61,24 @@ def test_a_wrapper_of_your_own_must_be_named_again(name, monkeypatch, capsys):
     run = train("CartPole-v1", wrappers=wrappers, max_episode_steps=2, workers=int("." in name))
     assert main(["evaluate", str(run)]) == 2
     assert "never runs code" in capsys.readouterr().err
+    with pytest.raises(InputError, match="give just those"):
+        nqrl.evaluate(run, wrappers=name)
     assert nqrl.evaluate(run, wrappers=wrappers, episodes=1).returns == [6]
+    if "." in name:
+        Path("moved").mkdir()
+        Path("moved/own.py").write_text(OWN.replace("return self.wage", "return 0"))
+        with pytest.warns(UserWarning, match="differs from the file"):
+            nqrl.train(resume=run, wrappers=wrappers.replace("own", "moved/own"), steps=88)
+
+
+def test_keywords_come_back_from_a_run_as_they_were_given():
+    def make(**keywords):
+        seen.append(keywords)
+        return Counter(length=2)
+
+    seen, given = [], {"level": "08", "size": "1e3", "rate": 1e-5, "pay": {0: 1.0}, "on": "no"}
+    nqrl.train(resume=train(make, env_kwargs=given), env=make, steps=88)
+    assert seen == [given] * len(seen)
 
 
 def test_a_function_makes_the_environment_and_must_be_passed_again():
@@ -102,6 +119,7 @@ class Liar(Noise):
         ("CartPole-v1", {"env_kwargs": "gravity"}, "env_kwargs cannot be 'gravity'"),
         ("CartPole-v1", {"env_kwargs": "a=1 a=2"}, "given twice"),
         ("CartPole-v1", {"env_kwargs": {"a": object()}}, "env_kwargs cannot be"),
+        ("CartPole-v1", {"env_kwargs": "desc=[SF,FG"}, "plain data"),
         ("Pong", {"env_kwargs": "frameskip=1"}, "use the protocol's keys"),
         ("CartPole-v1", {"wrappers": "ClipRewards"}, "did you mean 'ClipReward'"),
         ("CartPole-v1", {"wrappers": "ResizeObservation"}, "<ResizeObservation> failed"),

@@ -13,6 +13,7 @@ import gymnasium as gym
 import numpy as np
 import pytest
 import torch
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 
 import nqrl
@@ -267,6 +268,7 @@ def stopped_run(tmp_path_factory):
         (lambda run: edit(run / "run.json", '"format": 1', '"format": 2'), "", "upgrade nqrl"),
         (lambda run: edit(run / "config.yaml", "format: 1", "format: 2"), "", "upgrade nqrl"),
         (lambda run: edit(run / "config.yaml", "CartPole", "Acrobot"), "", "other spaces"),
+        (lambda run: edit(run / "config.yaml", "nq_dqn", "one_step_dqn"), "", "has agent nq_dqn"),
         (lambda run: edit(run / "config.yaml", "size: 90", "size: 80"), "", "has replay_size 90"),
         (lambda run: edit(run / "config.yaml", "t: nq_dqn", "t: a.py"), "", "never runs code"),
         (lambda run: edit(run / "config.yaml", "s: []", "s: ['os:abort']"), "", "never runs code"),
@@ -343,6 +345,33 @@ def test_every_agent_survives_sigkill():
     lines = soak.stdout.decode().splitlines()
     assert [line.split()[0] for line in lines if line.endswith(" equal")] == AGENTS
     assert all("a save" in line or "training" in line for line in lines)
+
+
+def test_an_open_tensorboard_drops_what_is_logged_again():
+    run = train("run", crash_at=160)
+    board = EventAccumulator(str(run)).Reload()
+    resume(run)
+    assert [point.step for point in board.Reload().Scalars("train/loss")] == [
+        80,
+        112,
+        120,
+        160,
+        168,
+        200,
+    ]
+
+
+def test_a_run_keeps_its_fixed_policy_and_torchs_own_stream():
+    Path("dropout.py").write_text(
+        "from dataclasses import replace\nfrom torch import nn\nfrom nqrl.agents import dqn\n"
+        "Options = dqn.Options\n"
+        "def build(options):\n"
+        "    return replace(dqn.build(options), backbone=lambda _: nn.Dropout())\n"
+    )
+    keys = {"agent": "dropout.py", "policy": train("other", steps=8), "hidden": [128, 128]}
+    whole, broken = train("whole", **keys), train("broken", crash_at=160, **keys)
+    resume("other", steps=200)
+    assert state_of(resume(broken, agent="dropout.py")) == state_of(whole)
 
 
 def test_a_run_records_its_software():

@@ -110,7 +110,7 @@ def test_case_18_a_masked_action_is_never_played_explored_or_bootstrapped_from()
 
 
 def test_fused_adam_on_channels_last_weights_equals_plain_adam():
-    trainer = trainer_for("Breakout", num_envs=2, warmup=10**6, precision="float32")
+    trainer = trainer_for("Breakout", num_envs=2, warmup=10**6, precision="float32", graphs=False)
     advance(trainer, 40)
     fused, plain = trainer.learner, deepcopy(trainer.learner)
     plain.online.to(memory_format=torch.contiguous_format)

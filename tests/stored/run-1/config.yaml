@@ -38,6 +38,7 @@ updates: 2
 batch_size: 4
 target_every: 100
 polyak: 1.0
+average_over: 1
 lr: 0.001
 lr_schedule: linear
 adam_eps: 0.0001
