@@ -81,5 +81,5 @@ class _Category(nn.Module):
         self.features = sum(leaf.sizes)
 
     def forward(self, x: Tensor, dtype: torch.dtype) -> Tensor:
-        hot = x.reshape(len(x), -1) + self.offsets
-        return x.new_zeros((len(x), self.features), dtype=dtype).scatter_(1, hot, 1)
+        hot = x.reshape(-1, len(self.offsets)) + self.offsets
+        return x.new_zeros((x.shape[0], self.features), dtype=dtype).scatter_(1, hot, 1)

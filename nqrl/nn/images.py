@@ -10,11 +10,11 @@ from nqrl.interface import Leaf
 
 # Each convolution as (filters, kernel, stride).
 _NATURE = ((32, 8, 4), (64, 4, 2), (64, 3, 1))
-_PLANS = {"slim": ((32, 6, 3), (32, 3, 2)), "small": ((32, 5, 5), (64, 5, 5))}
+_PLANS = {"slim": ((16, 8, 4), (32, 4, 2)), "small": ((32, 5, 5), (64, 5, 5))}
 _MINATAR = ((16, 3, 1),)
 _IMPALA = (16, 32, 32)  # the filters of each stage
 _LARGE_SIDE = 36  # a smaller image would vanish in the Nature CNN's strides
-_MOTION_GAIN = 8
+_MOTION_GAIN = 4
 
 
 def is_large_image(leaf: Leaf) -> bool:
@@ -31,16 +31,16 @@ class Image(nn.Module):
                 "use --backbone auto"
             )
         # A tensor, since a graph would round a plain number to bfloat16.
-        self.scale = torch.tensor(leaf.scale / 4 if self.slim else leaf.scale)
+        self.scale = torch.tensor(leaf.scale)
         self.convolutions = _convolutions(leaf, kind)
         self.convolutions.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         blank = torch.zeros(1, *leaf.shape, dtype=getattr(torch, leaf.dtype))
         self.features: int = self(blank, torch.float32).numel()
 
     def forward(self, x: Tensor, dtype: torch.dtype) -> Tensor:
-        x = (x.movedim(-1, -3) if self.leaf.channels_last else x).reshape(len(x), *self.shape)
+        x = (x.movedim(-1, -3) if self.leaf.channels_last else x).reshape(-1, *self.shape)
         if self.slim:
-            x = _motion(_halved(x))
+            x = _motion(x.short())
         elif x.is_cpu and x.dtype == torch.uint8 and self.shape[0] == 4 and x.is_contiguous():
             x = _interleaved(x)
         x = x.to(dtype, memory_format=torch.channels_last, copy=True).mul_(self.scale)
@@ -79,12 +79,6 @@ class _Residual(nn.Module):
 
     def forward(self, x: Tensor) -> Tensor:
         return x + self.second(self.first(x.relu()).relu_())
-
-
-def _halved(frames: Tensor) -> Tensor:
-    """The sum of each 2 × 2 block of [batch, frames, height, width] bytes. It is exact."""
-    rows = frames[..., :-1:2, :].short().add_(frames[..., 1::2, :])
-    return rows[..., :-1:2] + rows[..., 1::2]
 
 
 def _motion(frames: Tensor) -> Tensor:

@@ -69,10 +69,10 @@ def test_case_19_a_target_copy_takes_buffers_too():
 
 
 @pytest.mark.parametrize("shape", [(4, 84, 84), (2, 37, 41)])
-def test_the_slim_backbone_sees_halved_frames_and_their_changes(shape):
+def test_the_slim_backbone_sees_the_newest_frame_and_the_changes_before_it(shape):
     backbone = Backbone([Leaf("image", shape, "uint8", scale=1 / 255)], [], False, "slim")
     frames = torch.randint(2, (3, *shape), dtype=torch.uint8) * 255  # the extremes
-    halved = functional.avg_pool2d(frames / 255, 2)
-    seen = torch.cat([8 * (halved[:, 1:] - halved[:, :-1]), halved[:, -1:]], 1)
+    grey = frames / 255
+    seen = torch.cat([4 * (grey[:, 1:] - grey[:, :-1]), grey[:, -1:]], 1)
     expected = backbone.encoders[0].convolutions(seen).permute(0, 2, 3, 1).flatten(1)
     torch.testing.assert_close(backbone([frames]), expected, atol=1e-4, rtol=0)

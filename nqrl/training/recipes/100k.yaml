@@ -1,6 +1,7 @@
 # Atari in 100,000 steps: data-efficient Rainbow (van Hasselt et al., 2019), which is with c51.
 steps: 100_000
 num_envs: 1
+lag: 0
 backbone: small
 hidden: [256]
 layer_norm: false
@@ -14,6 +15,7 @@ warmup: 1_600
 update_every: 1
 batch_size: 32
 target_every: 2_000
+average_over: 1
 lr: 1e-4
 adam_eps: 1.5e-4
 max_grad_norm: 10

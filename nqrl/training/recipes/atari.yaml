@@ -1,27 +1,28 @@
 # The default for Atari: tuned to learn soon on a small machine, in under 4 GB.
-steps: 1_000_000
+steps: 2_000_000
 num_envs: 16
+lag: 1
 life_loss: true
 clip_rewards: true
-hidden: [512]
+backbone: slim
+hidden: [256]
 layer_norm: true
 n_step: 3
 replay_size: 300_000
-warmup: 20_000
+warmup: 5_000
 update_every: 16
 updates: 1
 batch_size: 64
-target_every: 4_000
-lr: 2.5e-4
+target_every: 2_000
+average_over: 100
+lr: 5e-4
 lr_schedule: constant
 adam_eps: 1.5625e-4 # 0.01 / batch_size
 epsilon_final: 0.01
-epsilon_steps: 100_000
+epsilon_steps: 40_000
 eval_every: 50_000
 eval_epsilon: 0.01 # at 0.001, a policy that never serves idles for most of the frame cap
 checkpoint_every: 50_000
 log_every: 2_000
 agents:
-  nq_dqn: {quantiles: 64}
-  qr_dqn: {quantiles: 64}
   c51: {support: [-10, 10]}

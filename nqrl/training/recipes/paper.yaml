@@ -4,6 +4,8 @@ steps: 50_000_000
 num_envs: 1
 life_loss: true
 clip_rewards: true
+lag: 0
+backbone: auto
 hidden: [512]
 layer_norm: false
 gamma: 0.99
@@ -15,6 +17,7 @@ update_every: 4
 updates: 1
 batch_size: 32
 target_every: 10_000
+average_over: 1
 lr: 5e-5
 lr_schedule: constant
 adam_eps: 3.125e-4 # 0.01 / batch_size

@@ -10,12 +10,16 @@ epsilon_final: 0
 atari: # the published settings: 200M frames, and 7.2 GB of replay
   steps: 50_000_000
   num_envs: 1
+  lag: 0
+  backbone: auto
+  hidden: [512]
   layer_norm: false
   replay_size: 1_000_000
   warmup: 20_000
   update_every: 4
   batch_size: 32
   target_every: 8_000
+  average_over: 1
   lr: 6.25e-5
   adam_eps: 1.5e-4
   eval_every: 250_000
