@@ -28,7 +28,7 @@ def main() -> None:
     for tag, (label, style) in SERIES.items():
         steps, scores = zip(*((x.step, x.value) for x in events.Scalars(tag)), strict=True)
         panel.plot(steps, scores, style, label=label)
-        rows += [(tag, step, f"{score:.2f}") for step, score in zip(steps, scores, strict=True)]
+        rows += [(tag, step, round(score, 2)) for step, score in zip(steps, scores, strict=True)]
     if args.human is not None:
         panel.axhline(args.human, color="grey", linestyle="--", label=f"human, {args.human:g}")
     panel.set(xlabel="agent steps", ylabel="mean score of whole games")

@@ -1,6 +1,7 @@
 """The error that a user can fix, and the wording that its messages share."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from difflib import get_close_matches
 
 
@@ -14,6 +15,26 @@ def unknown(kind: str, name: str, known: Iterable[str], otherwise: str) -> Input
     nearest = get_close_matches(name.lower(), spellings, n=1)
     advice = f"did you mean {spellings[nearest[0]]!r}?" if nearest else otherwise
     return InputError(f"unknown {kind} {name!r}: {advice}")
+
+
+@contextmanager
+def in_file(path: object) -> Iterator[None]:
+    """Bad input found inside is reported as that file's."""
+    try:
+        yield
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
+
+
+@contextmanager
+def needing(extra: str, purpose: str) -> Iterator[None]:
+    """Around the import of an optional package."""
+    try:
+        yield
+    except ModuleNotFoundError as error:
+        raise InputError(
+            f'{purpose} needs {error.name}: in nqrl\'s clone, run `pip install ".[{extra}]"`'
+        ) from error
 
 
 def describe(error: BaseException) -> str:

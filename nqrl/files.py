@@ -1,17 +1,19 @@
 """Reading the files that people type, and writing without loss: whole, and over nothing."""
 
+import csv
 import json
 import os
 import re
 import time
 from collections import Counter
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
 import yaml
+from filelock import FileLock, Timeout
 
 from nqrl.errors import InputError
 
@@ -101,6 +103,31 @@ def refuse_existing(out: Path) -> None:
         raise InputError(f"{out} already exists, and is never overwritten: choose another --out")
 
 
+def prepare_new(*paths: Path) -> None:
+    """Make the folders of files that are about to be written, none of which may exist."""
+    for path in paths:
+        if os.path.lexists(path):
+            raise InputError(f"{path} already exists, and is never overwritten: name a new file")
+    for path in paths:
+        try:
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.touch()
+            path.unlink()
+        except OSError as error:
+            raise InputError(f"cannot write {path}: {error.strerror}; name another") from error
+
+
+def write_csv(path: Path, rows: Iterable[Iterable[Any]]) -> None:
+    """Text that a spreadsheet would take for a formula gets an apostrophe before it."""
+
+    def cell(value: Any) -> Any:
+        risky = isinstance(value, str) and value.lstrip().startswith(tuple("=+-@"))
+        return f"'{value}" if risky else value
+
+    with path.open("w", newline="", encoding="utf-8") as file:
+        csv.writer(file, lineterminator="\n").writerows(map(cell, row) for row in rows)
+
+
 def new_folder(out: Path | None, subject: str, name: str) -> Path:
     """Create `out`, or else runs/<subject>/<name>-<time>, numbered where that is taken."""
     try:
@@ -125,6 +152,22 @@ def new_folder(out: Path | None, subject: str, name: str) -> Path:
 def slug(name: str) -> str:
     """A name, or a file's stem, as one safe part of a path."""
     return re.sub(r"[^\w-]+", "-", Path(name).stem if Path(name).is_file() else name).strip("-")
+
+
+@contextmanager
+def locked(folder: Path) -> Iterator[None]:
+    """For one trainer at a time. The system frees the lock when its process dies."""
+    lock = FileLock(folder / "lock", blocking=False)
+    try:
+        lock.acquire()
+    except Timeout as error:
+        raise InputError(f"another process is training {folder}: stop that one first") from error
+    except OSError as error:
+        raise InputError(f"cannot write in {folder}: {error.strerror}; resume a copy") from error
+    try:
+        yield
+    finally:
+        lock.release()
 
 
 @contextmanager

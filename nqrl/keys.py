@@ -8,6 +8,7 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import fields
+from functools import cache
 from typing import Annotated, Any, Literal, TypeVar, get_origin, get_type_hints
 
 import yaml
@@ -37,6 +38,7 @@ def _rising(ends: tuple[float, ...]) -> tuple[float, ...]:
     return ends
 
 
+FINITE = ConfigDict(allow_inf_nan=False)
 Listed = BeforeValidator(_listed)
 Count = Annotated[int, Field(ge=1, le=10**12)]
 Interval = Annotated[tuple[float, ...], Listed, AfterValidator(_rising)]
@@ -87,16 +89,21 @@ def read(group: type[Group], values: dict[str, Any]) -> Group:
     return fill(group, check({x: values[x] for x in names(group) if x in values}, group))
 
 
+@cache
+def _type_of(key: str, group: Any) -> tuple[Any, TypeAdapter[Any]]:
+    """A key's bare type, and what converts to it."""
+    annotated = get_type_hints(group, include_extras=True)[key]
+    adapter = TypeAdapter(annotated, config=FINITE)
+    return get_type_hints(group)[key], adapter
+
+
 def _convert(key: str, given: Any, group: Any) -> Any:
-    value, bare = given, get_type_hints(group)[key]
+    value, (bare, adapter) = given, _type_of(key, group)
     if isinstance(value, str) and get_origin(bare) is Literal:
         value = value.strip().lower()
     if isinstance(value, str) and bare is not str:
         with suppress(yaml.YAMLError):  # then it stays text, and fails as such below
             value = parse_yaml(value)
-    adapter: TypeAdapter[Any] = TypeAdapter(
-        get_type_hints(group, include_extras=True)[key], config=ConfigDict(allow_inf_nan=False)
-    )
     try:
         converted = adapter.validate_python(value)
     except ValidationError as error:

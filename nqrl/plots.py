@@ -1,6 +1,6 @@
 """Figures in one style, each saved beside a CSV file of its points."""
 
-import csv
+import textwrap
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
@@ -8,9 +8,19 @@ from typing import Any
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
+from nqrl.files import write_csv
+
 # Okabe and Ito's palette, which colour-blind readers can tell apart.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9")
+STYLES: list[dict[str, Any]] = [
+    {"color": colour, "linestyle": line} for line in ("-", "--", ":", "-.") for colour in COLOURS
+]
 _COLUMNS = 3
+
+
+def plain(text: str, width: int = 48) -> str:
+    """A user's name, which is never mathematics, nor hidden from a legend by its underscore."""
+    return textwrap.fill(text, width).replace("$", r"\$").replace("_", " _", text[:1] == "_")
 
 
 def panels(count: int, title: str) -> tuple[Figure, list[Axes]]:
@@ -18,7 +28,7 @@ def panels(count: int, title: str) -> tuple[Figure, list[Axes]]:
     columns = 2 if count == 4 else min(count, _COLUMNS)
     rows = -(-count // columns)
     figure = Figure((max(4.4 * columns, 7), 3.3 * rows + 0.9), dpi=110, layout="constrained")
-    figure.suptitle(title.replace("$", r"\$"), wrap=True)  # a user's name is never mathematics
+    figure.suptitle(plain(title, 75 if count == 1 else 90))
     axes = [figure.add_subplot(rows, columns, index + 1) for index in range(count)]
     for panel in axes:
         panel.set_prop_cycle(color=COLOURS)
@@ -34,7 +44,10 @@ def save(figure: Figure, stem: Path, header: Sequence[str], rows: Iterable[Seque
         for panel in figure.axes
         for handle, label in zip(*panel.get_legend_handles_labels(), strict=True)
     }
-    figure.legend(lines.values(), lines, loc="outside lower center", ncols=3, frameon=False)
+    if lines:
+        columns = 3 if max(map(len, lines)) < 32 else 2
+        figure.legend(
+            lines.values(), lines, loc="outside lower center", ncols=columns, frameon=False
+        )
     figure.savefig(stem.with_suffix(".png"))
-    with stem.with_suffix(".csv").open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file, lineterminator="\n").writerows([header, *rows])
+    write_csv(stem.with_suffix(".csv"), [header, *rows])

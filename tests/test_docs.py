@@ -8,13 +8,16 @@ from pydantic_core import to_jsonable_python
 
 import nqrl
 from nqrl import keys
+from nqrl.cli import main
 from nqrl.envs.protocol import AtariProtocol
-from nqrl.files import parse_yaml
+from nqrl.files import as_yaml, parse_yaml
 from nqrl.training.config import resolve
 from tests.helpers import AGENTS, ROOT, TINY
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-EXAMPLE = re.compile(r'```python(?: title="(.*?)")?\n(.*?)```', re.DOTALL)
+EXAMPLE = re.compile(r'```(python|yaml|bash)(?: title="(.*?)")?\n(.*?)```', re.DOTALL)
+WALKTHROUGHS = ("getting-started.md", "experiments.md", "interop.md")  # whose commands run too
+BRIEF = TINY | {"eval_every": 100}
 
 
 def table_of_keys(page):
@@ -57,17 +60,30 @@ def test_every_key_of_the_atari_protocol_is_listed():
 
 
 @pytest.mark.parametrize(
-    "page", [page for page in PAGES if EXAMPLE.search(page.read_text())], ids=lambda page: page.name
+    "page",
+    [page for page in PAGES if "```python" in page.read_text() or page.name in WALKTHROUGHS],
+    ids=lambda page: page.name,
 )
-def test_the_python_examples_run(page):
+def test_the_examples_run(page):
     nqrl.train("nq_dqn", "CartPole-v1", out="runs/first", **TINY)
-    names = {}
-    for file, code in EXAMPLE.findall(page.read_text()):
+    Path("brief.yaml").write_text(as_yaml(BRIEF))
+    names, statuses = {}, []
+    for language, file, code in EXAMPLE.findall(page.read_text()):
         if file:
-            Path(file).write_text(code)
-        else:
+            Path(file).write_text(as_yaml(parse_yaml(code) | BRIEF) if language == "yaml" else code)
+        elif language == "python":
             exec(code, names)
-    assert names.keys() - {"__builtins__"}
+        elif language == "bash" and page.name in WALKTHROUGHS:
+            statuses += [main(shortened(line)) for line in code.splitlines()]
+    assert not any(statuses)
+    assert statuses or names.keys() - {"__builtins__"}
+
+
+def shortened(command):
+    """Its arguments, for a run of a 250th of the steps."""
+    words = re.sub(r"(?<=--steps )\d+", lambda steps: str(int(steps[0]) // 250), command).split()
+    brief = ["--config", "brief.yaml"] if "--agent" in words else []
+    return [words[1].removesuffix(".py"), *words[2:], *brief]
 
 
 def test_every_link_leads_to_a_file():

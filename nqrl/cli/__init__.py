@@ -8,11 +8,20 @@ import warnings
 from collections.abc import Sequence
 
 from nqrl import __version__
-from nqrl.cli import evaluate, solve, study, train
+from nqrl.cli import evaluate, export, importing, report, solve, study, sweep, train
 from nqrl.cli.parser import Parser
 from nqrl.errors import InputError, unknown
 
-_COMMANDS = {"train": train, "evaluate": evaluate, "solve": solve, "study": study}
+_COMMANDS = {
+    "train": train,
+    "evaluate": evaluate,
+    "sweep": sweep,
+    "report": report,
+    "solve": solve,
+    "study": study,
+    "import": importing,
+    "export": export,
+}
 
 
 def main(arguments: Sequence[str] | None = None) -> int:

@@ -1,32 +1,84 @@
 """Score a run on fresh episodes."""
 
 import json
-from dataclasses import asdict
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated
 
-import nqrl
+from pydantic import Field
+
+from nqrl import keys
 from nqrl.cli.parser import Parser
+from nqrl.errors import InputError, needing
+from nqrl.files import prepare_new
 
-_FLAGS = {
+POLICY_FLAGS = {
     "--checkpoint": "last or best [last]",
+    "--risk": "mean, cvar:0.25, quantile:0.1 or mean-variance:1 [the run's]",
+    "--agent": "the run's agent file again, if it used one",
+}
+_FLAGS = POLICY_FLAGS | {
+    "--env": "the run's environment file or module:id again, if it used one",
+    "--wrappers": "the run's wrappers again, if any was your own",
+    "--device": "auto, cpu or cuda [auto]",
     "--episodes": "how many whole games to play [30]",
     "--seed": "which games [0]",
     "--epsilon": "the chance of a random action [the run's eval_epsilon]",
-    "--risk": "mean, cvar:0.25, quantile:0.1 or mean-variance:1 [the run's]",
-    "--device": "auto, cpu or cuda [auto]",
-    "--agent": "the run's agent file again, if it used one",
-    "--env": "the run's environment file or module:id again, if it used one",
-    "--wrappers": "the run's wrappers again, if any was your own",
+    "--cvar-level": "the share of worst games whose mean is reported [0.25]",
 }
+
+
+@dataclass(frozen=True)
+class _Summary:
+    cvar_level: Annotated[float, Field(gt=0, le=1)] = 0.25
 
 
 def main(arguments: list[str]) -> None:
     parser = Parser("nqrl evaluate", __doc__)
-    parser.add_argument("run", metavar="RUN", help="the run's folder")
+    add = parser.add_argument
+    add("run", metavar="RUN", help="the run's folder")
     for flag, text in _FLAGS.items():
-        parser.add_argument(flag, help=text)
-    parser.add_argument("--json", action="store_true", help="print the result as JSON")
+        add(flag, help=text)
+    add("--json", action="store_true", help="print the result as JSON")
+    text = "film one more game, as .mp4 or .gif [RUN/video.mp4]"
+    add("--video", metavar="FILE", nargs="?", const="", help=text)
+    text = "set predicted quantiles against the returns that followed; draw that, given a .png"
+    add("--calibration", metavar="FILE", nargs="?", const="", help=text)
     values = parser.parse(arguments)
-    as_json = values.pop("json")
-    result = nqrl.evaluate(**values, progress=True)
-    summary = {"mean": result.mean, "std": result.std} | asdict(result)
-    print(json.dumps(summary) if as_json else result)
+    level = keys.read(_Summary, values).cvar_level
+
+    from nqrl.experiments.calibration import Calibrator
+    from nqrl.training.trained import Trained
+
+    def given(*names: str) -> dict[str, str]:
+        return {name: values[name] for name in names if name in values}
+
+    trained = Trained(**{"device": "auto"} | given("run", "checkpoint", "device", "risk", "agent"))
+    games = trained.games(**given("episodes", "seed", "epsilon"))
+    source = trained.source(**given("env", "wrappers"))
+    calibrator = Calibrator(trained) if "calibration" in values else None
+    picture = Path(values["calibration"]) if values.get("calibration") else None
+    if picture and picture.suffix != ".png":
+        raise InputError(f"the calibration is drawn as a .png file: rename {picture}")
+    outputs, film = [picture, picture.with_suffix(".csv")] if picture else [], None
+    if "video" in values:
+        with needing("video", "--video"):
+            from nqrl.experiments.video import Film
+        outputs.append(Path(values["video"] or trained.run.path / "video.mp4"))
+        film = Film(outputs[-1], trained.policy, source)
+    prepare_new(*outputs)
+
+    result = trained.play(source, games, True, calibrator.watch if calibrator else None)
+    summary = {"mean": result.mean, "std": result.std, "interval": result.interval}
+    content = summary | {"cvar": result.cvar(level), "cvar_level": level} | asdict(result)
+    lines = [str(result), result.spread(level)]
+    if calibrator:
+        calibration = calibrator.result()
+        content["calibration"] = asdict(calibration)
+        lines.append(str(calibration))
+        if picture:
+            calibrator.draw(picture, f"Calibration of {trained.name} on {source.name}")
+    print(json.dumps(content) if values["json"] else "\n".join(lines), flush=True)
+    if film:
+        with trained.threads():
+            film.shoot(games.seed, games.epsilon)

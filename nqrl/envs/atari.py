@@ -19,6 +19,9 @@ class Atari(gym.Env[Array, Any]):
     hundred steps, so they are drawn here, by ALE's rule, and the emulator is deterministic.
     """
 
+    metadata = {"render_modes": ["rgb_array"], "render_fps": 15}  # noqa: RUF012 - Gymnasium's own
+    render_mode = "rgb_array"
+
     def __init__(self, rom: str, protocol: AtariProtocol, max_steps: int) -> None:
         self.protocol = protocol
         ALEInterface.setLoggerMode(LoggerMode.Error)
@@ -66,6 +69,12 @@ class Atari(gym.Env[Array, Any]):
             "ends_learning_episode": self.protocol.life_loss and ale.lives() < lives,
         }
         return self._stack, reward, ale.game_over(with_truncation=False), ale.game_truncated(), info
+
+    def render(self) -> Any:
+        return self.ale.getScreenRGB()
+
+    def get_action_meanings(self) -> list[str]:
+        return [action.name for action in self._actions]
 
 
 def _shrink(screen: Array) -> Array:

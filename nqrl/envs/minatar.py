@@ -5,7 +5,7 @@ from typing import Any
 import gymnasium as gym
 
 from nqrl import plugins
-from nqrl.errors import InputError
+from nqrl.errors import needing
 
 GAMES = ("Asterix", "Breakout", "Freeway", "Seaquest", "SpaceInvaders")
 IDS = tuple(f"MinAtar/{game}-v{version}" for game in GAMES for version in (0, 1))
@@ -13,10 +13,8 @@ IDS = tuple(f"MinAtar/{game}-v{version}" for game in GAMES for version in (0, 1)
 
 def make_minatar(env_id: str, keywords: dict[str, Any], max_steps: int) -> gym.Env[Any, Any]:
     if env_id not in gym.registry:
-        try:
+        with needing("minatar", env_id):
             from minatar.gym import register_envs
-        except ImportError as error:
-            raise InputError(f"{env_id} needs MinAtar: run `pip install minatar`") from error
         register_envs()
     make = plugins.blaming(env_id, gym.make)
     return _ForgetLastAction(make(env_id, max_steps, disable_env_checker=True, **keywords))

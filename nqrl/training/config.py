@@ -1,8 +1,7 @@
 """Resolving a run's config: the recipe, then the preset, then the file, then the flags."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import asdict, dataclass
 from pathlib import Path
 from typing import Any
@@ -15,7 +14,7 @@ from nqrl.envs.construction import Construction
 from nqrl.envs.finite import read_finite
 from nqrl.envs.names import EnvSource, find_env
 from nqrl.envs.protocol import AtariProtocol
-from nqrl.errors import InputError, unknown
+from nqrl.errors import InputError, in_file, unknown
 from nqrl.files import read_mapping, refuse_other_format
 from nqrl.tabular import Operator
 from nqrl.training.settings import Settings
@@ -26,7 +25,7 @@ PRESETS = {"paper": True, "rainbow": False, "100k": True}  # and whether each is
 _POLICIES = ("greedy", "uniform")
 _RECIPES = Path(__file__).parent / "recipes"
 # These decide what the other keys mean.
-_CHOICES = ("agent", "env", "preset", "format", *keys.names(Construction))
+CHOICES = ("agent", "env", "preset", "format", *keys.names(Construction))
 
 
 @dataclass(frozen=True)
@@ -55,14 +54,14 @@ def resolve(overrides: dict[str, Any], file: Path | None = None) -> Config:
     for key, example in (("agent", "nq_dqn"), ("env", "CartPole-v1")):
         if not given.get(key):
             raise InputError(f"no {key} is given: add --{key} {example}, for example")
-    with _in_file(file):
+    with in_file(file):
         keys.read(Construction, from_file)
     agent = find_agent(str(given["agent"]))
     env = find_env(given["env"], keys.read(Construction, given))
     _refuse_shadowing(agent)
 
     def checked(layer: dict[str, Any]) -> dict[str, Any]:
-        rest = {key: value for key, value in layer.items() if key not in _CHOICES}
+        rest = {key: value for key, value in layer.items() if key not in CHOICES}
         _refuse_foreign_options(rest, agent)
         if "policy" in rest:
             rest["policy"] = _policy(rest["policy"])
@@ -73,7 +72,7 @@ def resolve(overrides: dict[str, Any], file: Path | None = None) -> Config:
         values["gamma"] = env.gamma
     if given.get("preset"):
         values |= checked(_recipe(_preset(keys.spelled(given["preset"]), env), agent, env))
-    with _in_file(file):
+    with in_file(file):
         chosen = checked(from_file)
     chosen |= checked(overrides)
     recipe = vars(keys.fill(Settings, values))
@@ -88,18 +87,10 @@ def resolve(overrides: dict[str, Any], file: Path | None = None) -> Config:
 
 def read_config(path: Path) -> dict[str, Any]:
     content = read_mapping(path)
-    with _in_file(path):
+    with in_file(path):
         values = keys.respell(content.items())
     refuse_other_format(path, values.get("format", FORMAT), FORMAT)
     return values
-
-
-@contextmanager
-def _in_file(path: Path | None) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
 
 
 def _recipe(name: str, agent: AgentSource, env: EnvSource) -> dict[str, Any]:
@@ -156,7 +147,7 @@ def _refuse_shadowing(agent: AgentSource) -> None:
     taken = {
         *keys.names(Settings),
         *keys.names(AtariProtocol),
-        *_CHOICES,
+        *CHOICES,
         "config",
         "out",
         "resume",

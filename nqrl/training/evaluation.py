@@ -5,15 +5,21 @@ from contextlib import closing
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.special import stdtrit
 
 from nqrl import seeds
 from nqrl.envs.game import Episode, Game, Moment
 from nqrl.envs.names import EnvSource
 from nqrl.envs.pool import Pool
-from nqrl.envs.vector import view_of
+from nqrl.envs.vector import View, view_of
+from nqrl.interface import Array
+from nqrl.measures import Distribution
 from nqrl.training.policy import Policy
 
 _WIDTH = 16  # games played at once
+
+# Told of each step: which episodes took it, what they saw, what they played, and what came of it.
+Watch = Callable[[list[int], View, Array, list[Moment]], None]
 
 
 @dataclass(frozen=True)
@@ -32,6 +38,23 @@ class Evaluation:
     def std(self) -> float:
         return float(np.std(self.returns))
 
+    @property
+    def interval(self) -> tuple[float, float] | None:
+        """Student's 95% interval for the mean. One game gives none."""
+        if (freedom := len(self.returns) - 1) == 0:
+            return None
+        half = float(stdtrit(freedom, 0.975)) * self.std / freedom**0.5
+        return self.mean - half, self.mean + half
+
+    def cvar(self, level: float = 0.25) -> float:
+        """The mean of the worst `level` of the games."""
+        return float(Distribution(self.returns).cvar(level))
+
+    def spread(self, level: float) -> str:
+        ends = "95% interval {:.2f} to {:.2f}, ".format(*self.interval) if self.interval else ""
+        extremes = f"worst {min(self.returns):g}, best {max(self.returns):g}"
+        return f"{ends}{extremes}, CVaR at {level:g} {self.cvar(level):.2f}"
+
     def __str__(self) -> str:
         text = f"mean {self.mean:.2f}, std {self.std:.2f}, over {len(self.returns)} episodes"
         if self.cut:
@@ -47,6 +70,7 @@ def play(
     rng: np.random.Generator,
     workers: int,
     on_step: Callable[[int], None],
+    watch: Watch | None = None,
 ) -> Evaluation:
     """Start exactly `episodes` games and finish each, so short ones are not favoured.
 
@@ -63,8 +87,11 @@ def play(
             starts = {game: waiting.pop() for game in free[: len(waiting)]}
             indices |= {game: index for game, (index, _) in starts.items()}
             playing |= pool.each(Game.begin, {game: (seed,) for game, (_, seed) in starts.items()})
-            actions = policy.act(view_of(playing.values(), pool.interface), epsilon, rng).tolist()
-            moments = pool.each(Game.play, dict(zip(playing, zip(actions), strict=True)))
+            view = view_of(playing.values(), pool.interface)
+            actions = policy.act(view, epsilon, rng)
+            moments = pool.each(Game.play, dict(zip(playing, zip(actions.tolist()), strict=True)))
+            if watch:
+                watch([indices[game] for game in playing], view, actions, list(moments.values()))
             ended |= {indices[game]: x.episode for game, x in moments.items() if x.episode}
             playing = {game: x for game, x in moments.items() if not x.episode}
             free = [game for game in moments if game not in playing]

@@ -42,8 +42,11 @@ def choose_workers(count: int | None, family: str) -> int:
     """Most environments step in less time than a message to another process takes."""
     if count is not None:
         return count
-    cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
-    return min(cores, _MOST_WORKERS) if family == "atari" and cores > 1 else 0
+    return min(cores(), _MOST_WORKERS) if family == "atari" and cores() > 1 else 0
+
+
+def cores() -> int:
+    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
 
 
 def keep_freed_memory() -> None:

@@ -9,7 +9,7 @@ from typing import Any
 
 from nqrl import seeds
 from nqrl.errors import InputError
-from nqrl.files import refuse_existing
+from nqrl.files import locked, refuse_existing
 from nqrl.training import briefing
 from nqrl.training.callbacks import Callback
 from nqrl.training.config import Config, resolve
@@ -64,7 +64,7 @@ def launch(
                 raise InputError("a run goes on in its own folder: leave --out out")
             run = Run(resume)
             run.manifest()
-            stack.enter_context(run.locked())
+            stack.enter_context(locked(run.path))
             config = resumed_config(run, overrides, file)
         else:
             config = resolve(overrides, file)
@@ -76,7 +76,7 @@ def launch(
         exact, notes = briefing.exact_answer(config, trainer)
         if not resume:
             run = create_run(out, config, trainer.interface, trainer.device, trainer.precision)
-            stack.enter_context(run.locked())
+            stack.enter_context(locked(run.path))
         loop = Loop(config, trainer, run, exact)
         if resume:
             notes += _take_up(run, config, trainer, loop)

@@ -41,6 +41,8 @@ class Loop:
         """It writes nothing. A run that stopped before its first checkpoint starts again."""
         if self._run.has("last"):
             with self._run.reading("last") as saved:
+                if "trainer" not in saved:
+                    raise InputError(f"{self._run} was imported, as weights alone: start a new run")
                 refuse_changes(self._run, saved["config"], self._identity)
                 self._chunks.fill_rings(saved["chunks"])
                 self._trainer.load_state_dict(saved["trainer"])

@@ -18,7 +18,7 @@ from nqrl.training.exact import ExactAnswer
 from nqrl.training.policy import Policy
 from nqrl.training.trainer import Round, Trainer
 
-_TABLE = "evaluations.csv"
+EVALUATIONS = "evaluations.csv"
 
 
 class Monitor:
@@ -94,7 +94,7 @@ class Monitor:
         row = (
             f"{step},{self.seconds():.1f},{evaluation.mean:g},{evaluation.std:g},{evaluation.cut}\n"
         )
-        with (self._folder / _TABLE).open("a") as file:
+        with (self._folder / EVALUATIONS).open("a") as file:
             file.write(row if file.tell() else "step,seconds,mean,std,cut\n" + row)
         length = fmean(evaluation.lengths)
         return self.log(step, {"eval/mean_reward": evaluation.mean, "eval/mean_ep_length": length})
@@ -125,7 +125,7 @@ class Monitor:
         self._steps, self._sizes = state["steps"], state["sizes"]
 
     def files(self) -> list[Path]:
-        return [*self._folder.glob(PATTERN), *self._folder.glob(_TABLE)]
+        return [*self._folder.glob(PATTERN), *self._folder.glob(EVALUATIONS)]
 
     @torch.no_grad()
     def _log_predictions(self, trainer: Trainer, policy: Policy) -> dict[str, float]:

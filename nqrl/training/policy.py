@@ -11,7 +11,7 @@ from torch import Tensor
 from nqrl.agents.rules import Rule
 from nqrl.envs.vector import View
 from nqrl.errors import InputError
-from nqrl.interface import Array, Arrays, Interface
+from nqrl.interface import Array, Arrays, Interface, Leaf
 from nqrl.measures import Distribution
 from nqrl.nn.network import Network
 
@@ -44,6 +44,19 @@ def _on(device: torch.device, leaves: Arrays) -> list[Tensor]:
     return [torch.from_numpy(leaf).to(device) for leaf in leaves]
 
 
+def _upright(leaf: Leaf, given: Array) -> Array:
+    """Stable-Baselines3's wrappers give an image with its channels at the other end."""
+    if (
+        leaf.kind != "image"
+        or len(leaf.shape) != 3
+        or given.ndim < 3
+        or given.shape[-3:] == leaf.shape
+    ):
+        return given
+    turned = np.moveaxis(given, *((-3, -1) if leaf.channels_last else (-1, -3)))
+    return turned if turned.shape[-3:] == leaf.shape else given
+
+
 class Policy:
     """A network, without its noise, and a decision rule. `nqrl.load` returns one."""
 
@@ -56,7 +69,7 @@ class Policy:
         rng: np.random.Generator,
     ) -> None:
         self.network, self.interface = network.eval(), interface
-        self._rule, self._epsilon, self._rng = rule, epsilon, rng
+        self.rule, self._epsilon, self._rng = rule, epsilon, rng
         self._device = next(network.parameters()).device
 
     def predict(
@@ -85,20 +98,22 @@ class Policy:
         action += self.interface.first_action
         return (action.reshape(()) if single else action), state
 
-    @torch.no_grad()
     def distribution(self, observation: Any) -> Distribution:
         """The predicted law of the return: [action, atom], or [batch, action, atom]."""
         leaves, single = self._read(observation)
+        return self.laws(leaves)[0] if single else self.laws(leaves)
+
+    @torch.no_grad()
+    def laws(self, leaves: Arrays) -> Distribution:
         law = self.network(_on(self._device, leaves)).law()
-        laws = Distribution(law.atoms.cpu().numpy(), law.weights.cpu().numpy())
-        return laws[0] if single else laws
+        return Distribution(law.atoms.cpu().numpy(), law.weights.cpu().numpy())
 
     def act(self, view: View, epsilon: float, rng: np.random.Generator) -> Array:
         return epsilon_greedy(self.scores, self._device, view, epsilon, rng)
 
     def scores(self, observation: Sequence[Tensor]) -> Tensor:
         """[batch, actions], by the decision rule."""
-        return self._rule(self.network(observation))
+        return self.rule(self.network(observation))
 
     def _read(self, observation: Any) -> tuple[Arrays, bool]:
         """A user's observation as a batch, and whether it was a single one."""
@@ -107,6 +122,7 @@ class Policy:
             leaves = self.interface.encode(observation)
         except (LookupError, TypeError, ValueError) as error:
             raise InputError(f"this is no observation of the run's environment: {error}") from error
+        leaves = tuple(map(_upright, self.interface.leaves, leaves))
         if single := [leaf.shape for leaf in leaves] == shapes:
             leaves = tuple(leaf[None] for leaf in leaves)
         elif [leaf.shape[1:] for leaf in leaves] != shapes:

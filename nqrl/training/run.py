@@ -1,4 +1,4 @@
-"""The run folder. docs/runs.md describes its format."""
+"""The run folder. docs/formats.md describes its format."""
 
 import json
 import os
@@ -9,7 +9,6 @@ from pathlib import Path
 from typing import Any
 
 import torch
-from filelock import FileLock, Timeout
 from pydantic import TypeAdapter, ValidationError
 
 from nqrl import plugins
@@ -53,9 +52,12 @@ class Run:
     def config_file(self) -> Path:
         return self.path / "config.yaml"
 
+    def exists(self) -> bool:
+        return (self.path / "run.json").is_file()
+
     def manifest(self) -> Manifest:
         path = self.path / "run.json"
-        if not path.is_file():
+        if not self.exists():
             raise InputError(f"{self} is not a run, as it has no run.json: give a run's folder")
         content = read_mapping(path)
         refuse_other_format(self.path, content.get("format", FORMAT), FORMAT)
@@ -68,20 +70,12 @@ class Run:
         with replacing(self.config_file) as file:
             file.write(as_yaml(config.as_dict()).encode())
 
-    @contextmanager
-    def locked(self) -> Iterator[None]:
-        """For one trainer at a time. The system frees the lock when its process dies."""
-        lock = FileLock(self.path / "lock", blocking=False)
-        try:
-            lock.acquire()
-        except Timeout as error:
-            raise InputError(f"another process is training {self}: stop that one first") from error
-        except OSError as error:
-            raise InputError(f"cannot write in {self}: {error.strerror}; resume a copy") from error
-        try:
-            yield
-        finally:
-            lock.release()
+    def clear_beginning(self) -> None:
+        """Delete what a kill left of `create_run`, if the folder holds nothing else."""
+        left = list(self.path.glob("*"))
+        if all(each == self.config_file or each.suffix == ".partial" for each in left):
+            for each in left:
+                each.unlink()
 
     def has(self, checkpoint: str) -> bool:
         return (self.path / f"{checkpoint}.pt").is_file()

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any
@@ -10,12 +11,12 @@ from pydantic import Field
 
 from nqrl import keys, seeds
 from nqrl.agents.names import find_agent
-from nqrl.envs.names import find_env
+from nqrl.envs.names import EnvSource, find_env
 from nqrl.envs.spaces import read_interface
 from nqrl.errors import InputError
 from nqrl.training.assembly import build_agent, build_network
 from nqrl.training.config import read_config
-from nqrl.training.evaluation import Evaluation, play
+from nqrl.training.evaluation import Evaluation, Watch, play
 from nqrl.training.hardware import choose_device, choose_workers, torch_threads
 from nqrl.training.policy import Policy
 from nqrl.training.progress import ProgressBar
@@ -25,10 +26,67 @@ from nqrl.training.trust import is_code, trusted, trusted_construction, warn_if_
 
 
 @dataclass(frozen=True)
-class _Games:
-    episodes: Annotated[int, Field(ge=1, le=100_000)]
-    seed: Annotated[int, Field(ge=0)]
-    epsilon: keys.Probability
+class Games:
+    episodes: Annotated[int, Field(ge=1, le=100_000)] = 30
+    seed: Annotated[int, Field(ge=0)] = 0
+    epsilon: keys.Probability = 0
+
+
+class Trained:
+    """A checkpoint's policy, with what its run says of how to play it."""
+
+    def __init__(
+        self,
+        run: str | os.PathLike[str],
+        checkpoint: str = "last",
+        device: str = "cpu",
+        risk: str | None = None,
+        agent: str | os.PathLike[str] | None = None,
+    ) -> None:
+        self.run = Run(Path(run))
+        interface = self.run.manifest().interface
+        self._stored = stored = read_config(self.run.config_file)
+        source = find_agent(str(_named_again(self.run, "agent", stored, agent)))
+        self.name = Path(source.name).name
+        self.settings = keys.read(Settings, stored | ({} if risk is None else {"risk": risk}))
+        self.agent = build_agent(source, keys.read(source.options, stored), self.settings)
+        rng = seeds.stream(self.settings.seed, "predict")
+        network = build_network(self.agent, interface, self.settings, rng)
+        with self.run.reading(checkpoint) as saved:
+            network.load_state_dict(saved["network"])
+        network.to(choose_device(device))
+        self.policy = Policy(network, self.agent.rule, interface, self.settings.epsilon_final, rng)
+
+    def games(self, **given: Any) -> Games:
+        values = {key: value for key, value in given.items() if value is not None}
+        return keys.read(Games, {"epsilon": self.settings.eval_epsilon} | values)
+
+    def source(self, env: Any = None, wrappers: Any = None) -> EnvSource:
+        """The run's environment, under its protocol."""
+        run, stored = self.run, self._stored
+        construction = trusted_construction(run, stored, {"wrappers": wrappers})
+        source = find_env(_named_again(run, "env", stored, env), construction)
+        protocol = vars(keys.read(type(source.protocol), stored)) if source.protocol else {}
+        source = source.under(vars(self.settings) | protocol)
+        if read_interface(source) != self.policy.interface:
+            raise InputError(f"{source.name} has other spaces than {run} was trained on")
+        return source
+
+    def threads(self) -> AbstractContextManager[None]:
+        return torch_threads(self.settings.threads)
+
+    def play(
+        self, source: EnvSource, games: Games, progress: bool, watch: Watch | None = None
+    ) -> Evaluation:
+        count, rng = games.episodes, seeds.stream(games.seed, "evaluation")
+        with self.threads(), ProgressBar(count, "episodes", progress) as bar:
+
+            def show(ended: int) -> None:
+                if bar.due() or ended == count:
+                    bar.show(ended)
+
+            workers = choose_workers(self.settings.workers, source.family)
+            return play(self.policy, source, count, games.epsilon, rng, workers, show, watch)
 
 
 def load(
@@ -44,18 +102,7 @@ def load(
     `risk` replaces the run's decision rule. Where the run used an agent file, `agent` must
     name that file again.
     """
-    folder = Run(Path(run))
-    interface = folder.manifest().interface
-    stored = read_config(folder.config_file)
-    source = find_agent(str(_named_again(folder, "agent", stored, agent)))
-    settings = keys.read(Settings, stored | ({} if risk is None else {"risk": risk}))
-    parts = build_agent(source, keys.read(source.options, stored), settings)
-    rng = seeds.stream(settings.seed, "predict")
-    network = build_network(parts, interface, settings, rng)
-    with folder.reading(checkpoint) as saved:
-        network.load_state_dict(saved["network"])
-    network.to(choose_device(device))
-    return Policy(network, parts.rule, interface, settings.epsilon_final, rng)
+    return Trained(run, checkpoint, device, risk, agent).policy
 
 
 def evaluate(
@@ -77,28 +124,9 @@ def evaluate(
     `epsilon` and `risk` are by default the run's own. Where the run used code of the user's,
     `agent`, `env` or `wrappers` must name it again.
     """
-    policy = load(run, checkpoint, device=device, risk=risk, agent=agent)
-    folder = Run(Path(run))
-    stored = read_config(folder.config_file)
-    settings = keys.read(Settings, stored)
-    epsilon = settings.eval_epsilon if epsilon is None else epsilon
-    games = keys.read(_Games, {"episodes": episodes, "seed": seed, "epsilon": epsilon})
-    construction = trusted_construction(folder, stored, {"wrappers": wrappers})
-    source = find_env(_named_again(folder, "env", stored, env), construction)
-    protocol = vars(keys.read(type(source.protocol), stored)) if source.protocol else {}
-    source = source.under(vars(settings) | protocol)
-    if read_interface(source) != policy.interface:
-        raise InputError(f"{source.name} has other spaces than {folder} was trained on")
-
-    count, rng = games.episodes, seeds.stream(games.seed, "evaluation")
-    with torch_threads(settings.threads), ProgressBar(count, "episodes", progress) as bar:
-
-        def show(ended: int) -> None:
-            if bar.due() or ended == count:
-                bar.show(ended)
-
-        workers = choose_workers(settings.workers, source.family)
-        return play(policy, source, count, games.epsilon, rng, workers, show)
+    trained = Trained(run, checkpoint, device, risk, agent)
+    games = trained.games(episodes=episodes, seed=seed, epsilon=epsilon)
+    return trained.play(trained.source(env, wrappers), games, progress)
 
 
 def _named_again(run: Run, key: str, stored: dict[str, Any], given: Any) -> Any:

@@ -48,5 +48,5 @@ def test_refusals(typed, message):
 def test_a_missing_extra_names_the_install_command(monkeypatch):
     monkeypatch.setitem(sys.modules, "minatar.gym", None)
     monkeypatch.delitem(gym.registry, "MinAtar/Asterix-v1", raising=False)
-    with pytest.raises(InputError, match="pip install minatar"):
+    with pytest.raises(InputError, match=r"pip install ..\[minatar\]"):
         find_env("MinAtar/Asterix").make()

@@ -1,0 +1,1 @@
+"""Many runs: sweeps and reports. One run in detail: its video and its calibration."""
