@@ -11,6 +11,7 @@ from nqrl.training.trainer import Trainer
 
 TURNS, STEPS = 8, 320  # the first turn is not timed
 KEYS = {"env": "Breakout", "warmup": 160, "replay_size": 5_000, "epsilon_steps": 0}
+KEYS |= {"lag": 0, "workers": 0}  # on one core
 
 
 def main() -> None:

@@ -5,8 +5,8 @@ import time
 from concurrent.futures import ProcessPoolExecutor
 from threading import Barrier
 
+from nqrl.nn.process import torch_threads
 from nqrl.training.config import resolve
-from nqrl.training.hardware import torch_threads
 from nqrl.training.trainer import Trainer
 
 SECONDS, UNTIMED = 15, 320
@@ -23,6 +23,7 @@ def steps_per_second(lag: int, together: Barrier) -> float:
         start = time.perf_counter()
         while (seconds := time.perf_counter() - start) < SECONDS:
             trainer.round()
+        trainer.close()
     return (trainer.step - UNTIMED) / seconds
 
 

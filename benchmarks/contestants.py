@@ -105,19 +105,18 @@ def ours(task: str, **keys: Any) -> dict[str, float]:
         return trainer.learner.updates
 
     result = _race(task, advance, Stopwatch(*parts), keys["device"])
+    trainer.close()
     return result | {"transition_bytes": transition_bytes(trainer.interface)}
 
 
 def floor(task: str, **keys: Any) -> dict[str, float]:
     """The network's passes and the environments' steps, in one thread, and nothing else."""
-    trainer, settings = _trainer(task, workers=0, **keys), TASKS[task][0]
+    trainer, settings = _trainer(task, workers=0, lag=0, **keys), TASKS[task][0]
     while trainer.step < WARMUP:
         trainer.round()
-    network, games, learning = (
-        trainer.learner.online,
-        trainer.games.pool.here.games.values(),
-        Stopwatch(),
-    )
+    assert trainer.games
+    network, learning = trainer.learner.online, Stopwatch()
+    games = trainer.games.pool.here.games.values()
     batch = trainer.replay.spread(settings.batch_size).to(trainer.device)
     few, done = [leaf[: len(games)] for leaf in batch.observation], 0
 

@@ -1,8 +1,8 @@
 """Distributional reinforcement learning: fast, and checked against exact answers."""
 
-from importlib import import_module
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from nqrl import lazy
 from nqrl.errors import InputError
 
 if TYPE_CHECKING:
@@ -15,18 +15,12 @@ if TYPE_CHECKING:
 __all__ = ["InputError", "Report", "evaluate", "export", "load", "make_env", "train"]
 __version__ = "0.1.0"
 
-# Imported on first use, so that `import nqrl` does not wait for torch.
-_HOMES = {
-    "Report": "nqrl.training.callbacks",
-    "evaluate": "nqrl.training.trained",
-    "export": "nqrl.interop.export",
-    "load": "nqrl.training.trained",
-    "make_env": "nqrl.envs.names",
-    "train": "nqrl.training.launch",
-}
-
-
-def __getattr__(name: str) -> Any:
-    if name not in _HOMES:
-        raise AttributeError(f"module 'nqrl' has no attribute {name!r}")
-    return getattr(import_module(_HOMES[name]), name)
+__getattr__ = lazy.names(
+    __name__,
+    Report="training.callbacks",
+    evaluate="training.trained",
+    export="interop.export",
+    load="training.trained",
+    make_env="envs.names",
+    train="training.launch",
+)

@@ -1,19 +1,25 @@
 """Reading the files that people type, and writing without loss: whole, and over nothing."""
 
 import csv
+import io
 import json
 import os
 import re
 import time
+import unicodedata
+import zipfile
+import zlib
 from collections import Counter
-from collections.abc import Hashable, Iterable, Iterator
+from collections.abc import Hashable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
 from pathlib import Path
 from typing import IO, Any
 
+import numpy as np
 import yaml
 from filelock import FileLock, Timeout
+from numpy.typing import NDArray
 
 from nqrl.errors import InputError
 
@@ -59,6 +65,18 @@ def as_yaml(content: Any) -> str:
     return yaml.dump(content, Dumper=_Dumper, sort_keys=False)
 
 
+def read_text(path: Path) -> str:
+    """With composed accents, and a line feed for any line end."""
+    try:
+        data = path.read_bytes()
+        text = io.TextIOWrapper(io.BytesIO(data), json.detect_encoding(data)).read()
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}; check the path") from error
+    except UnicodeError as error:
+        raise InputError(f"{path} is not Unicode text: save it as UTF-8") from error
+    return unicodedata.normalize("NFC", text)
+
+
 def read_data(path: Path) -> Any:
     """The content of a JSON file, by its suffix, or else of a YAML file."""
     try:
@@ -84,6 +102,24 @@ def read_mapping(path: Path) -> dict[Any, Any]:
     if not isinstance(content, dict | None):
         raise InputError(f"{path} holds no keys: write one `key: value` on each line")
     return content or {}
+
+
+def read_arrays(path: Path) -> dict[str, NDArray[Any]]:
+    """Those of a .npz file. Pickled ones are refused, as they could run code."""
+    try:
+        with path.open("rb") as file, np.lib.npyio.NpzFile(file) as content:
+            return {name: np.asarray(content[name]) for name in content}
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}; check the path") from error
+    except (ValueError, EOFError, RuntimeError, zipfile.error, zlib.error) as error:
+        raise InputError(
+            f"{path} is damaged, or is no .npz of plain arrays: save it again, without objects"
+        ) from error
+
+
+def write_arrays(path: Path, arrays: Mapping[str, Any]) -> None:
+    with replacing(path) as file:
+        np.savez_compressed(file, **arrays)
 
 
 def _unique(path: Path, pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -118,14 +154,18 @@ def prepare_new(*paths: Path) -> None:
 
 
 def write_csv(path: Path, rows: Iterable[Iterable[Any]]) -> None:
+    with path.open("w", newline="", encoding="utf-8") as file:
+        print_csv(file, rows)
+
+
+def print_csv(file: IO[str], rows: Iterable[Iterable[Any]]) -> None:
     """Text that a spreadsheet would take for a formula gets an apostrophe before it."""
 
     def cell(value: Any) -> Any:
         risky = isinstance(value, str) and value.lstrip().startswith(tuple("=+-@"))
         return f"'{value}" if risky else value
 
-    with path.open("w", newline="", encoding="utf-8") as file:
-        csv.writer(file, lineterminator="\n").writerows(map(cell, row) for row in rows)
+    csv.writer(file, lineterminator="\n").writerows(map(cell, row) for row in rows)
 
 
 def new_folder(out: Path | None, subject: str, name: str) -> Path:

@@ -43,6 +43,7 @@ Listed = BeforeValidator(_listed)
 Count = Annotated[int, Field(ge=1, le=10**12)]
 Interval = Annotated[tuple[float, ...], Listed, AfterValidator(_rising)]
 HuberWidth = Annotated[float, Field(ge=0, le=1e9, description="Huber width; 0 for none")]
+Widths = Annotated[tuple[Annotated[int, Field(ge=1, le=16_384)], ...], Listed]
 Probability = Annotated[float, Field(ge=0, le=1)]
 
 
@@ -87,6 +88,16 @@ def fill(group: type[Group], values: dict[str, Any]) -> Group:
 def read(group: type[Group], values: dict[str, Any]) -> Group:
     """`fill`, from values that are not checked yet."""
     return fill(group, check({x: values[x] for x in names(group) if x in values}, group))
+
+
+def settle(instance: Any) -> None:
+    """Convert a dataclass's own fields in place. NumPy's values count as Python's."""
+    vars(instance).update(check(plain_fields(instance), type(instance)))
+
+
+def plain_fields(instance: Any) -> dict[str, Any]:
+    values = {name: getattr(instance, name) for name in names(instance)}
+    return {name: x.tolist() if hasattr(x, "tolist") else x for name, x in values.items()}
 
 
 @cache

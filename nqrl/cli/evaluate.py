@@ -18,7 +18,7 @@ POLICY_FLAGS = {
     "--agent": "the run's agent file again, if it used one",
 }
 _FLAGS = POLICY_FLAGS | {
-    "--env": "the run's environment file or module:id again, if it used one",
+    "--env": "the run's environment file or module:id again; any, if it had none",
     "--wrappers": "the run's wrappers again, if any was your own",
     "--device": "auto, cpu or cuda [auto]",
     "--episodes": "how many whole games to play [30]",
@@ -44,10 +44,12 @@ def main(arguments: list[str]) -> None:
     add("--video", metavar="FILE", nargs="?", const="", help=text)
     text = "set predicted quantiles against the returns that followed; draw that, given a .png"
     add("--calibration", metavar="FILE", nargs="?", const="", help=text)
+    add("--record", metavar="FILE", type=Path, help="write the transitions, as .npz or .csv")
     values = parser.parse(arguments)
     level = keys.read(_Summary, values).cvar_level
 
     from nqrl.experiments.calibration import Calibrator
+    from nqrl.experiments.recording import Recorder
     from nqrl.training.trained import Trained
 
     def given(*names: str) -> dict[str, str]:
@@ -66,9 +68,12 @@ def main(arguments: list[str]) -> None:
             from nqrl.experiments.video import Film
         outputs.append(Path(values["video"] or trained.run.path / "video.mp4"))
         film = Film(outputs[-1], trained.policy, source)
-    prepare_new(*outputs)
+    recorder = Recorder(values["record"], trained.policy.interface) if "record" in values else None
+    prepare_new(*outputs, *([recorder.path] if recorder else []))
 
-    result = trained.play(source, games, True, calibrator.watch if calibrator else None)
+    result = trained.play(source, games, True, [x.watch for x in (calibrator, recorder) if x])
+    if recorder:
+        recorder.write()
     summary = {"mean": result.mean, "std": result.std, "interval": result.interval}
     content = summary | {"cvar": result.cvar(level), "cvar_level": level} | asdict(result)
     lines = [str(result), result.spread(level)]

@@ -2,6 +2,7 @@
 
 import argparse
 import re
+from collections.abc import Collection
 from typing import Any, NoReturn, get_type_hints
 
 from pydantic.fields import FieldInfo
@@ -31,11 +32,11 @@ class Parser(argparse.ArgumentParser):
             raise unknown("argument", others[0], flags, f"see `{self.prog} --help`")
         return {name: value for name, value in vars(values).items() if value is not None}
 
-    def add_keys(self, title: str, group: Any) -> None:
+    def add_keys(self, title: str, group: Any, but: Collection[str] = ()) -> None:
         """A flag for each field. Values stay text here, and `keys.check` converts them."""
         section = self.add_argument_group(title)
         hints = get_type_hints(group, include_extras=True)
-        for name in keys.names(group):
+        for name in (name for name in keys.names(group) if name not in but):
             default = getattr(group, name, None)
             text = FieldInfo.from_annotation(hints[name]).description or ""
             text += "" if default in (None, ()) else f" [{default}]"

@@ -5,13 +5,13 @@ from pathlib import Path
 from nqrl.cli.parser import KEY, Parser
 from nqrl.envs.construction import Construction
 from nqrl.envs.protocol import AtariProtocol
-from nqrl.training.settings import Settings
+from nqrl.training.settings import Offline, Settings
 
 _DESCRIPTION = f"""{__doc__}
 
 Defaults in brackets are the general recipe's; Atari, MinAtar and MDPs have their own. An agent's
 options are flags too, such as --quantiles and --kappa: add --agent NAME to --help to see them."""
-_USAGE = "%(prog)s (--agent NAME --env NAME | --resume RUN) [--KEY X ...]"
+_USAGE = "%(prog)s (--agent NAME (--env NAME | --data FILE) | --resume RUN) [--KEY X ...]"
 
 
 def main(arguments: list[str]) -> None:
@@ -37,6 +37,7 @@ def main(arguments: list[str]) -> None:
     )
     parser.add_keys("environment", Construction)
     parser.add_keys("keys (counts are agent steps, summed over the environments)", Settings)
+    parser.add_keys("learning from a log, where --env only scores", Offline)
     parser.add_keys("Atari protocol", AtariProtocol)
 
     known, others = parser.parse_known_args([a for a in arguments if a not in ("-h", "--help")])

@@ -55,8 +55,17 @@ class EnvSource:
         """`keys.check`, with the Atari protocol's keys allowed on Atari and refused elsewhere."""
         for key in keys.names(AtariProtocol):
             if key in values and not self.protocol:
-                raise InputError(f"{key} is for Atari games only: leave it out for {self.name}")
+                raise InputError(
+                    f"{key} is for Atari games only: leave it out for {self.name or 'a log'}"
+                )
         return keys.check(values, AtariProtocol, *groups)
+
+
+def _absent(max_steps: int) -> gym.Env[Any, Any]:
+    raise InputError("this run learned from a log, with no environment: add --env to play it")
+
+
+NO_ENV = EnvSource("", "general", _absent)
 
 
 def make_env(name: str, **values: Any) -> gym.Env[Any, Any]:
@@ -78,6 +87,10 @@ def runs_code(name: str) -> bool:
 def find_env(given: Any, construction: Construction | None = None) -> EnvSource:
     """From a name, a path, or a function that makes an environment."""
     construction = construction or Construction()
+    if not given:
+        if construction != Construction():
+            raise InputError("env_kwargs and wrappers need an environment: add --env")
+        return NO_ENV
     if isinstance(given, gym.Env):
         raise InputError("a run needs several environments: give a function that makes one")
     if callable(given):

@@ -84,12 +84,12 @@ class Calibrator:
         quantiles, mean, returns, weight = self._columns()
         coverage = (returns[:, None] <= quantiles).mean(0)
         error = np.abs(coverage - LEVELS).mean()
-        means = (float(each.mean()) for each in (mean, returns))
         return Calibration(
             LEVELS.tolist(),
             coverage.tolist(),
             float(error),
-            *means,
+            float(mean.mean()),
+            float(returns.mean()),
             len(mean),
             float(weight.mean()),
         )

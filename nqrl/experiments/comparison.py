@@ -98,7 +98,7 @@ def _differing(runs: Sequence[Record]) -> set[str]:
 
 def _methods(records: Sequence[Record]) -> dict[Record, str]:
     """A method is an agent, with the keys in which its runs on one task differ."""
-    varied = defaultdict(set)
+    varied: dict[str, set[str]] = defaultdict(set)
     for (agent, _), runs in _grouped(((x.config["agent"], x.task), x) for x in records).items():
         varied[agent] |= _differing(runs) - _INCIDENTAL
     namesakes = Counter(map(short, varied))

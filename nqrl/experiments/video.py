@@ -49,7 +49,7 @@ class Film:
         with closing(self._make()) as env:
             env.reset(seed=0)
             _screen(env)
-            meanings = getattr(env.unwrapped, "get_action_meanings", list)()
+            meanings: list[str] = getattr(env.unwrapped, "get_action_meanings", list)()
         first = policy.interface.first_action
         self._names = meanings or [f"action {first + n}" for n in range(policy.interface.actions)]
 

@@ -1,6 +1,7 @@
 """A policy as a `torch.export` program, which runs without nqrl."""
 
 import os
+from copy import deepcopy
 from pathlib import Path
 
 import torch
@@ -14,7 +15,9 @@ from nqrl.training.policy import Policy
 class _Program(nn.Module):
     def __init__(self, policy: Policy) -> None:
         super().__init__()
-        self.network, self._rule = policy.network, policy.rule
+        self.network, self._rule = deepcopy(policy.network), policy.rule
+        for weight in self.network.parameters():  # torch warns as it saves channels-last ones
+            weight.data = weight.data.contiguous()
         self._first_action = policy.interface.first_action
 
     def forward(self, *observation: Tensor) -> dict[str, Tensor]:

@@ -15,7 +15,7 @@ _AVAILABLE = torch.backends.mkldnn.is_available()
 class Dense(nn.Linear):
     def forward(self, x: Tensor) -> Tensor:
         plain = torch.compiler.is_exporting() or torch.is_autocast_enabled("cpu")
-        fits = _AVAILABLE and x.is_cpu and x.ndim == 2 and not plain
+        fits = _AVAILABLE and x.is_cpu and x.ndim == 2 and x.dtype == torch.float32 and not plain
         if fits and len(x) * self.weight.numel() > _SMALL:
             return _OneDnnLinear.apply(x, self.weight, self.bias)
         return super().forward(x)

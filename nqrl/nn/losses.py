@@ -23,7 +23,11 @@ class Fit:
 
 def quantile_loss(prediction: Prediction, action: Tensor, target: Law, kappa: float = 1.0) -> Fit:
     """Quantile regression, which projects in W1, with Huber smoothing of width `kappa`."""
-    law = prediction.law(action)
+    return quantile_fit(prediction.law(action), target, kappa)
+
+
+def quantile_fit(law: Law, target: Law, kappa: float) -> Fit:
+    """Of [batch, K] atoms. With a `kappa` of 0 it is the check loss, summed over the levels."""
     if law.levels is None:
         raise TypeError("quantile_loss needs a head whose law has levels")
     atoms = law.atoms.detach()
@@ -75,3 +79,10 @@ def huber_loss(prediction: Prediction, action: Tensor, target: Law, kappa: float
     value, goal = prediction.law(action).mean(), target.mean()
     loss = functional.huber_loss(value, goal, reduction="none", delta=kappa or 1e30)
     return Fit(loss, (value.detach() - goal).abs())
+
+
+def conservative_penalty(prediction: Prediction, action: Tensor, mask: Tensor | None) -> Tensor:
+    """[batch]: CQL's (Kumar et al., 2020), which lowers the values of actions not in the log."""
+    values = prediction.mean()
+    allowed = values if mask is None else values.masked_fill(~mask, -torch.inf)
+    return functional.cross_entropy(allowed, action, reduction="none")

@@ -43,7 +43,7 @@ class Replay:
         device: torch.device,
         alpha: float | None = None,
     ) -> None:
-        self._interface, self._rng, self._device = interface, rng, device
+        self._interface, self._rng, self._device, self._gamma = interface, rng, device, gamma
         # A step writes up to two frames a game, and a row reaches n + stack steps back.
         reach = 2 * games * (n_step + interface.stack + 1)
         self._frames = Ring(_frame_layout(interface), capacity + reach, device)
@@ -81,6 +81,21 @@ class Replay:
             self._priorities.admit(slots)
             first_kept = max(oldest, self._rows.oldest)
             self._priorities.retire(np.arange(first_kept, self._oldest) % capacity)
+
+    def add_logged(self, step: Step) -> None:
+        """Transitions from anywhere, which must all fit, at two frames each."""
+        every = np.ones(len(step.action), bool)
+        rows = {
+            "observation": self._store(step.before, every)[:, None],
+            "action": step.action,
+            "reward": step.reward,
+            "discount": self._gamma * ~step.terminal,
+            "next_observation": self._store(step.after, every)[:, None],
+        }
+        slots = self._rows.append(rows)
+        self._floors.append({"floor": np.zeros_like(slots)})
+        if self._priorities:
+            self._priorities.admit(slots)
 
     def abandon(self, games: list[int]) -> None:
         """Forget these games' steps whose returns are still open. Their episodes never go on."""

@@ -19,10 +19,12 @@ from nqrl.nn.backbone import Backbone, OwnBackbone
 from nqrl.nn.images import is_large_image
 from nqrl.nn.layers import make_noisy
 from nqrl.nn.network import Network
+from nqrl.nn.process import seeded_torch
 from nqrl.training.config import Config
-from nqrl.training.hardware import seeded_torch
 from nqrl.training.rehearsal import rehearse
 from nqrl.training.settings import Settings
+
+_FOR_PLAYING = {"warmup", "replay_size", "n_step", "bonus", "epsilon_start", "epsilon_steps"}
 
 
 def build_agent(source: AgentSource, options: Any, settings: Settings) -> Agent:
@@ -74,6 +76,8 @@ def check_fit(config: Config, agent: Agent, network: Network, interface: Interfa
         (not settings.prioritized, {"priority_alpha", "priority_beta"}, "--prioritized is off"),
         (agent.backbone, {"backbone", "hidden", "layer_norm"}, "the agent brings its own backbone"),
         (agent.optimizer, {"adam_eps"}, "the agent brings its own optimizer"),
+        (config.log, _FOR_PLAYING, "the run learns from a log's single transitions"),
+        (not config.env.name, {"eval_every", "max_episode_steps"}, "there is no --env"),
     ):
         if applies and (clashes := idle & config.changed):
             raise InputError(f"{min(clashes)} would have no effect, as {reason}: leave it out")

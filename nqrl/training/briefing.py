@@ -6,7 +6,6 @@ from rich import filesize
 
 from nqrl.envs.finite import read_finite
 from nqrl.errors import InputError
-from nqrl.replay.buffer import transition_bytes
 from nqrl.training.config import Config, read_config
 from nqrl.training.exact import ExactAnswer
 from nqrl.training.run import Run
@@ -16,6 +15,8 @@ from nqrl.training.trainer import Trainer
 def exact_answer(config: Config, trainer: Trainer) -> tuple[ExactAnswer | None, list[str]]:
     """Where the environment is a known MDP: the answer, and what the user should know of it."""
     settings, fixed = config.settings, trainer.fixed_policy
+    if not config.env.name:
+        return None, []
     try:
         finite = read_finite(config.env, settings.gamma, settings.clip_rewards)
         if finite is None:
@@ -32,9 +33,12 @@ def exact_answer(config: Config, trainer: Trainer) -> tuple[ExactAnswer | None, 
 
 def summary(config: Config, trainer: Trainer, run: Run) -> Iterator[str]:
     settings, env = config.settings, config.env
-    replay = filesize.decimal(settings.replay_size * transition_bytes(trainer.interface))
+    replay = filesize.decimal(trainer.replay_bytes)
     precision = str(trainer.precision).removeprefix("torch.")
-    yield f"{config.agent.name} on {env.name}, {settings.steps:,} steps, seed {settings.seed}"
+    yield f"{config.agent.name} on {config.subject}, {settings.steps:,} steps, seed {settings.seed}"
+    if config.log:
+        iterations = -(-settings.steps // settings.target_every)
+        yield f"It fits {config.log}, in {iterations:,} iterations"
     protocol = [
         *([str(env.protocol)] if env.protocol else []),
         f"at most {env.max_steps:,} steps an episode",
@@ -43,7 +47,8 @@ def summary(config: Config, trainer: Trainer, run: Run) -> Iterator[str]:
     ]
     if (settings.risk, settings.policy) != ("mean", "greedy"):
         yield f"It learns the return of the {settings.policy} policy, and acts by {settings.risk}"
-    yield f"Protocol: {', '.join(protocol)}"
+    if env.name:
+        yield f"Protocol: {', '.join(protocol)}"
     yield f"Device: {trainer.device} in {precision}, with up to {replay} of replay"
     yield f"Run: {run}"
     if not trainer.schedule.updates_due(settings.steps):

@@ -14,10 +14,13 @@ from nqrl.envs.construction import Construction
 from nqrl.envs.finite import read_finite
 from nqrl.envs.names import EnvSource, find_env
 from nqrl.envs.protocol import AtariProtocol
+from nqrl.envs.spaces import read_interface
 from nqrl.errors import InputError, in_file, unknown
 from nqrl.files import read_mapping, refuse_other_format
+from nqrl.replay.log import Log
+from nqrl.replay.log_files import read_log
 from nqrl.tabular import Operator
-from nqrl.training.settings import Settings
+from nqrl.training.settings import Offline, Settings
 
 FORMAT = 1
 PRESETS = {"paper": True, "rainbow": False, "100k": True}  # and whether each is for Atari alone
@@ -25,7 +28,7 @@ PRESETS = {"paper": True, "rainbow": False, "100k": True}  # and whether each is
 _POLICIES = ("greedy", "uniform")
 _RECIPES = Path(__file__).parent / "recipes"
 # These decide what the other keys mean.
-CHOICES = ("agent", "env", "preset", "format", *keys.names(Construction))
+CHOICES = ("agent", "env", "preset", "format", *keys.names(Construction), *keys.names(Offline))
 
 
 @dataclass(frozen=True)
@@ -35,11 +38,18 @@ class Config:
     env: EnvSource
     settings: Settings
     changed: frozenset[str]  # the keys that the user moved from their recipe
+    offline: Offline
+    log: Log | None  # what `offline.data` holds
+
+    @property
+    def subject(self) -> str:
+        return self.env.name or self.offline.data
 
     def as_dict(self) -> dict[str, Any]:
         """Every key, as a config file that gives the same run."""
         return (
-            {"format": FORMAT, "agent": self.agent.name, "env": self.env.name}
+            {"format": FORMAT, "agent": self.agent.name, "env": self.env.name or None}
+            | ({"data": self.log.name, "cql": self.offline.cql} if self.log else {})
             | self.env.construction.as_dict()
             | to_jsonable_python(asdict(self.options))
             | (asdict(self.env.protocol) if self.env.protocol else {})
@@ -52,13 +62,17 @@ def resolve(overrides: dict[str, Any], file: Path | None = None) -> Config:
     from_file = read_config(file) if file else {}
     given = from_file | overrides
     for key, example in (("agent", "nq_dqn"), ("env", "CartPole-v1")):
-        if not given.get(key):
+        if not given.get(key) and not (key == "env" and given.get("data")):
             raise InputError(f"no {key} is given: add --{key} {example}, for example")
     with in_file(file):
         keys.read(Construction, from_file)
     agent = find_agent(str(given["agent"]))
-    env = find_env(given["env"], keys.read(Construction, given))
+    env = find_env(given.get("env"), keys.read(Construction, given))
     _refuse_shadowing(agent)
+    offline = _offline(given, overrides)
+    log = None
+    if offline.data:
+        log = read_log(offline.data, read_interface(env) if env.name else None)
 
     def checked(layer: dict[str, Any]) -> dict[str, Any]:
         rest = {key: value for key, value in layer.items() if key not in CHOICES}
@@ -67,11 +81,14 @@ def resolve(overrides: dict[str, Any], file: Path | None = None) -> Config:
             rest["policy"] = _policy(rest["policy"])
         return env.check(rest, Settings, agent.options, Construction)
 
-    values = checked(_recipe(env.family, agent, env)) if env.family != "general" else {}
+    family = "tabular" if log and not env.name and log.is_tabular() else env.family
+    values = checked(_recipe(family, agent, env)) if family != "general" else {}
     if env.gamma is not None:
         values["gamma"] = env.gamma
     if given.get("preset"):
         values |= checked(_recipe(_preset(keys.spelled(given["preset"]), env), agent, env))
+    if log:
+        values |= checked(_recipe("offline", agent, env)) | ({} if env.name else {"eval_every": 0})
     with in_file(file):
         chosen = checked(from_file)
     chosen |= checked(overrides)
@@ -79,10 +96,12 @@ def resolve(overrides: dict[str, Any], file: Path | None = None) -> Config:
     typed = overrides if "format" in from_file else chosen  # a run's own config has every key
     changed = frozenset(key for key in recipe.keys() & typed if chosen[key] != recipe[key])
     values |= _implied(keys.fill(Settings, values | chosen), agent, env) | chosen
+    if offline.iterations:
+        values["target_every"] = -(-keys.fill(Settings, values).steps // offline.iterations)
     settings = keys.fill(Settings, values)
     _refuse_tiny_replay(settings)
     options = plugins.reporting(Path(agent.name), keys.fill)(agent.options, values)
-    return Config(agent, options, env.under(values), settings, changed)
+    return Config(agent, options, env.under(values), settings, changed, offline, log)
 
 
 def read_config(path: Path) -> dict[str, Any]:
@@ -91,6 +110,15 @@ def read_config(path: Path) -> dict[str, Any]:
         values = keys.respell(content.items())
     refuse_other_format(path, values.get("format", FORMAT), FORMAT)
     return values
+
+
+def _offline(given: dict[str, Any], overrides: dict[str, Any]) -> Offline:
+    offline = keys.read(Offline, given | {"data": str(given.get("data") or "")})
+    if not offline.data and offline != Offline():
+        raise InputError("iterations and cql are for learning from a log: add --data FILE")
+    if offline.iterations and "target_every" in overrides:
+        raise InputError("iterations sets target_every: give one of the two")
+    return offline
 
 
 def _recipe(name: str, agent: AgentSource, env: EnvSource) -> dict[str, Any]:
@@ -105,7 +133,9 @@ def _preset(name: str, env: EnvSource) -> str:
     if name not in PRESETS:
         raise unknown("preset", name, PRESETS, f"use {', '.join(PRESETS)}")
     if PRESETS[name] and env.family != "atari":
-        raise InputError(f"the preset {name!r} is for Atari: leave it out for {env.name}")
+        raise InputError(
+            f"the preset {name!r} is for Atari: leave it out for {env.name or 'a log'}"
+        )
     return name
 
 
@@ -127,7 +157,7 @@ def _implied(settings: Settings, agent: AgentSource, env: EnvSource) -> dict[str
         values["target_every"] = settings.update_every
     if settings.policy != "greedy":  # longer targets would include the exploring actions
         values["n_step"] = 1
-    if agent.base == "c51" and not agent.redefines("support"):
+    if agent.base == "c51" and env.name and not agent.redefines("support"):
         with suppress(InputError):  # the recipe's grid stays where the returns cannot be found
             if finite := read_finite(env, settings.gamma, settings.clip_rewards):
                 policy = "optimal" if settings.policy == "greedy" else "uniform"

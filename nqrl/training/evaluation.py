@@ -1,6 +1,6 @@
 """Scoring a policy on whole games."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import dataclass
 
@@ -70,7 +70,7 @@ def play(
     rng: np.random.Generator,
     workers: int,
     on_step: Callable[[int], None],
-    watch: Watch | None = None,
+    watchers: Sequence[Watch] = (),
 ) -> Evaluation:
     """Start exactly `episodes` games and finish each, so short ones are not favoured.
 
@@ -90,7 +90,7 @@ def play(
             view = view_of(playing.values(), pool.interface)
             actions = policy.act(view, epsilon, rng)
             moments = pool.each(Game.play, dict(zip(playing, zip(actions.tolist()), strict=True)))
-            if watch:
+            for watch in watchers:
                 watch([indices[game] for game in playing], view, actions, list(moments.values()))
             ended |= {indices[game]: x.episode for game, x in moments.items() if x.episode}
             playing = {game: x for game, x in moments.items() if not x.episode}

@@ -10,10 +10,10 @@ from typing import Any
 from nqrl import seeds
 from nqrl.errors import InputError
 from nqrl.files import locked, refuse_existing
+from nqrl.nn.process import seeded_torch, torch_threads
 from nqrl.training import briefing
 from nqrl.training.callbacks import Callback
 from nqrl.training.config import Config, resolve
-from nqrl.training.hardware import seeded_torch, torch_threads
 from nqrl.training.interrupts import held_interrupts
 from nqrl.training.loop import Loop
 from nqrl.training.progress import ProgressBar
@@ -98,7 +98,7 @@ def _take_up(run: Run, config: Config, trainer: Trainer, loop: Loop) -> list[str
     """Restore the run, and return what the user should know of that."""
     if trainer.interface != run.manifest().interface:
         raise InputError(
-            f"{config.env.name} has other spaces than {run} was trained on: start a new run"
+            f"{config.subject} has other spaces than {run} was trained on: start a new run"
         )
     loop.restore()
     if config.settings.steps <= trainer.step - config.settings.num_envs:

@@ -7,9 +7,10 @@ from torch import Tensor
 
 from nqrl.agents import Agent
 from nqrl.graphs.recorded import recorded
+from nqrl.nn.adam import Adam
+from nqrl.nn.losses import conservative_penalty
 from nqrl.nn.network import Network
-from nqrl.training.adam import Adam
-from nqrl.training.hardware import without_denormals
+from nqrl.nn.process import without_denormals
 from nqrl.training.teacher import Lesson
 
 
@@ -30,10 +31,11 @@ class Learner:
         lr: float,
         adam_eps: float,
         max_grad_norm: float | None,
+        cql: float,
         graphs: bool,
     ) -> None:
         self.online, self.updates = online, 0
-        self._loss, self._max_grad_norm = agent.loss, max_grad_norm
+        self._loss, self._max_grad_norm, self._cql = agent.loss, max_grad_norm, cql
         self._optimizer = (
             agent.optimizer(online.parameters(), lr)
             if agent.optimizer
@@ -57,10 +59,15 @@ class Learner:
         batch, target = lesson
         with torch.no_grad():
             self.online.head.adapt(target)
-        fit = self._loss(self.online(batch.observation), batch.action, target)
-        loss = (fit.loss * batch.weight).mean()
+        prediction = self.online(batch.observation)
+        fit = self._loss(prediction, batch.action, target)
+        losses, extras = fit.loss, dict(fit.logs)
+        if self._cql:
+            extras["cql"] = conservative_penalty(prediction, batch.action, batch.mask)
+            losses = losses + self._cql * extras["cql"]
+        loss = (losses * batch.weight).mean()
         loss.backward()
-        logs = {name: value.detach().float().mean() for name, value in fit.logs.items()}
+        logs = {name: value.detach().float().mean() for name, value in extras.items()}
         if self._max_grad_norm:
             parameters = self.online.parameters()
             logs["grad_norm"] = torch.nn.utils.clip_grad_norm_(parameters, self._max_grad_norm)

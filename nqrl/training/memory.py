@@ -15,7 +15,9 @@ _SPARE = 0.5e9  # bytes left beside replay, for networks, emulators and batches
 _GROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
-def choose_replay_device(capacity: int, interface: Interface, device: torch.device) -> torch.device:
+def choose_replay_device(
+    capacity: int, interface: Interface, device: torch.device, logged: bool = False
+) -> torch.device:
     """The GPU where replay takes at most half of its free memory, else the host."""
     each = transition_bytes(interface)
     if device.type == "cuda" and capacity * each <= torch.cuda.mem_get_info()[0] / 2:
@@ -23,10 +25,12 @@ def choose_replay_device(capacity: int, interface: Interface, device: torch.devi
     used = psutil.Process().memory_info().rss
     free = min([psutil.virtual_memory().available, *(x - used for x in _limits())]) - _SPARE
     if capacity * each > free:
+        fits = max(int(free / each), 0)
+        advice = f"keep {fits // 2} rows" if logged else f"lower --replay-size to {fits}"
         raise InputError(
             f"a replay of {capacity:,} transitions needs {capacity * each / 1e9:,.1f} GB of "
             f"memory, and {max(free, 0) / 1e9:.1f} GB is free: "
-            f"lower --replay-size to {max(int(free / each), 0)} or less"
+            f"{advice} or less"
         )
     return torch.device("cpu")
 

@@ -29,12 +29,16 @@ def resumed_config(run: Run, overrides: dict[str, Any], file: Path | None) -> Co
     refuse_changes(run, stored, {"env_kwargs": construction.env_kwargs})
     names = {
         "agent": find_agent(str(given["agent"])).name,
-        "env": find_env(given["env"], construction).name,
+        "env": find_env(given["env"], construction).name or None,
     }
     refuse_changes(run, stored, {k: x for k, x in names.items() if not is_same_file(run, k, x)})
     config = resolve(given, run.config_file)
     resolved = config.as_dict()
-    others = given.keys() - {*names, "wrappers"}
+    if "iterations" in given:
+        refuse_changes(run, stored, {"target_every": resolved["target_every"]})
+    if config.log and not stored.get("data"):
+        raise InputError(f"{run} learned by playing: leave --data out, or start a new run")
+    others = (given.keys() & resolved.keys()) - {*names, "wrappers", "data"}
     refuse_changes(run, stored, {key: resolved[key] for key in sorted(others)})
     for key, name in names.items():
         warn_if_edited(run, key, name)
@@ -44,7 +48,8 @@ def resumed_config(run: Run, overrides: dict[str, Any], file: Path | None) -> Co
 def identity(config: Config) -> dict[str, Any]:
     """The keys that a checkpoint holds, to show an edit of config.yaml. Files may move."""
     values = config.as_dict()
-    files = {key: "a file" for key in ("agent", "env") if Path(values[key]).is_absolute()}
+    files = {key: "a file" for key in ("agent", "env") if Path(values[key] or "").is_absolute()}
+    files |= {"data": str(config.log)} if config.log else {}
     return values | files | {"wrappers": len(values["wrappers"])}
 
 

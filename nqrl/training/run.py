@@ -118,7 +118,7 @@ def create_run(
     dtype = str(precision).removeprefix("torch.")
     software = provenance.versions(), provenance.commits()
     manifest = Manifest(FORMAT, *software, device.type, dtype, interface, files)
-    run = Run(new_folder(out, config.env.name, f"{slug(config.agent.name)}-{config.settings.seed}"))
+    run = Run(new_folder(out, config.subject, f"{slug(config.agent.name)}-{config.settings.seed}"))
     try:
         run.config_file.touch(exist_ok=False)  # of two racing runs, one fails here
         run.write_config(config)

@@ -5,10 +5,9 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from nqrl.keys import Count, Listed, Probability, doc
+from nqrl.keys import Count, Probability, Widths, doc
 
 Steps = Annotated[int, Field(ge=0, le=10**12)]
-Widths = Annotated[tuple[Annotated[int, Field(ge=1, le=16_384)], ...], Listed]
 
 
 @dataclass(frozen=True)
@@ -96,3 +95,14 @@ class Settings:
     eval_epsilon: Annotated[Probability, doc("exploration in evaluation")] = 0.0
     checkpoint_every: Annotated[Count, doc("steps between saves of the last checkpoint")] = 10_000
     log_every: Annotated[Count, doc("steps between TensorBoard points")] = 1_000
+
+
+@dataclass(frozen=True)
+class Offline:
+    """The keys of learning from a log. By default, a step is then one update."""
+
+    data: Annotated[str, doc("a .npz or CSV file, or a local Minari dataset")] = ""
+    iterations: Annotated[
+        Count | None, doc("target networks in the run, in place of --target-every")
+    ] = None
+    cql: Annotated[float, Field(ge=0, le=1e6), doc("weight of the conservative penalty")] = 0.0

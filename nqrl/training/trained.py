@@ -3,7 +3,7 @@
 import os
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -11,13 +11,15 @@ from pydantic import Field
 
 from nqrl import keys, seeds
 from nqrl.agents.names import find_agent
+from nqrl.envs.construction import Construction
 from nqrl.envs.names import EnvSource, find_env
 from nqrl.envs.spaces import read_interface
 from nqrl.errors import InputError
+from nqrl.nn.process import torch_threads
 from nqrl.training.assembly import build_agent, build_network
 from nqrl.training.config import read_config
 from nqrl.training.evaluation import Evaluation, Watch, play
-from nqrl.training.hardware import choose_device, choose_workers, torch_threads
+from nqrl.training.hardware import choose_device, choose_workers
 from nqrl.training.policy import Policy
 from nqrl.training.progress import ProgressBar
 from nqrl.training.run import Run
@@ -64,6 +66,8 @@ class Trained:
     def source(self, env: Any = None, wrappers: Any = None) -> EnvSource:
         """The run's environment, under its protocol."""
         run, stored = self.run, self._stored
+        if not stored.get("env"):
+            return self._any_source(env, wrappers)
         construction = trusted_construction(run, stored, {"wrappers": wrappers})
         source = find_env(_named_again(run, "env", stored, env), construction)
         protocol = vars(keys.read(type(source.protocol), stored)) if source.protocol else {}
@@ -72,11 +76,24 @@ class Trained:
             raise InputError(f"{source.name} has other spaces than {run} was trained on")
         return source
 
+    def _any_source(self, env: Any, wrappers: Any) -> EnvSource:
+        """For a run that knows its spaces only from a log."""
+        source = find_env(env, keys.read(Construction, {"wrappers": wrappers or []}))
+        own, theirs = self.policy.interface, read_interface(source)
+        shapes = [([x.shape for x in side.leaves], side.actions) for side in (own, theirs)]
+        if shapes[0] != shapes[1]:
+            raise InputError(
+                f"{source.name} has other spaces than {self.run} read from its log: "
+                "train with --env beside --data"
+            )
+        self.policy.interface = replace(own, first_action=theirs.first_action, masked=theirs.masked)
+        return source
+
     def threads(self) -> AbstractContextManager[None]:
         return torch_threads(self.settings.threads)
 
     def play(
-        self, source: EnvSource, games: Games, progress: bool, watch: Watch | None = None
+        self, source: EnvSource, games: Games, progress: bool, watchers: Sequence[Watch] = ()
     ) -> Evaluation:
         count, rng = games.episodes, seeds.stream(games.seed, "evaluation")
         with self.threads(), ProgressBar(count, "episodes", progress) as bar:
@@ -86,7 +103,7 @@ class Trained:
                     bar.show(ended)
 
             workers = choose_workers(self.settings.workers, source.family)
-            return play(self.policy, source, count, games.epsilon, rng, workers, show, watch)
+            return play(self.policy, source, count, games.epsilon, rng, workers, show, watchers)
 
 
 def load(

@@ -4,6 +4,7 @@ import warnings
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from copy import deepcopy
+from dataclasses import replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -14,11 +15,11 @@ from nqrl import keys, seeds
 from nqrl.envs.game import Episode
 from nqrl.envs.pool import Pool
 from nqrl.envs.spaces import read_interface
-from nqrl.envs.vector import Vector
+from nqrl.envs.vector import Step, Vector
 from nqrl.graphs.recorded import recorded
 from nqrl.nn import risk
 from nqrl.nn.network import Network
-from nqrl.replay.buffer import Replay
+from nqrl.replay.buffer import Replay, transition_bytes
 from nqrl.training import hardware, memory
 from nqrl.training.assembly import build_agent, build_network, check_fit, lessons_at_once
 from nqrl.training.config import Config
@@ -47,16 +48,21 @@ class Trainer:
         self.step = 0
         hardware.keep_freed_memory()
         self.device = device = hardware.choose_device(settings.device)
-        self.interface = interface = read_interface(config.env)
+        log = config.log
+        self.interface = interface = log.interface if log else read_interface(config.env)
         self.precision = hardware.choose_precision(settings.precision, device, interface)
+        # A log's rows need not follow each other, so each keeps both its observations whole.
+        stored = replace(interface, stack=1) if log else interface
+        capacity = 2 * len(log) if log else settings.replay_size
+        self.replay_bytes = capacity * transition_bytes(stored)
         self.replay = Replay(
-            interface,
-            capacity=settings.replay_size,
+            stored,
+            capacity=capacity,
             games=settings.num_envs,
             n_step=settings.n_step,
             gamma=settings.gamma,
             rng=seeds.stream(settings.seed, "replay"),
-            device=memory.choose_replay_device(settings.replay_size, interface, device),
+            device=memory.choose_replay_device(capacity, stored, device, logged=bool(log)),
             alpha=settings.priority_alpha if settings.prioritized else None,
         )
         self.agent = build_agent(config.agent, config.options, settings)
@@ -74,6 +80,7 @@ class Trainer:
             lr=settings.lr,
             adam_eps=settings.adam_eps,
             max_grad_norm=settings.max_grad_norm,
+            cql=config.offline.cql,
             graphs=settings.graphs,
         )
         apart = settings.lag or settings.average_over > 1
@@ -95,8 +102,12 @@ class Trainer:
         self._second_thread = ThreadPoolExecutor(1)  # starts with its first job
         self.schedule = keys.fill(Schedule, vars(settings))
         self.workers = hardware.choose_workers(settings.workers, config.env.family)
-        pool = Pool(config.env.make, interface, settings.num_envs, self.workers)
-        self.games = Vector(pool, settings.seed)
+        self.games: Vector | None = None
+        if log:
+            self.replay.add_logged(self._clipped(log.step))
+        else:
+            pool = Pool(config.env.make, interface, settings.num_envs, self.workers)
+            self.games = Vector(pool, settings.seed)
 
     def round(self) -> Round:
         """Take one step in every game, and make the updates that have fallen due."""
@@ -119,7 +130,8 @@ class Trainer:
 
     def close(self) -> None:
         self._second_thread.shutdown()
-        self.games.pool.close()
+        if self.games:
+            self.games.pool.close()
 
     def snapshot(self) -> Policy:
         """A copy of the policy. Using it cannot disturb training, even with a random head."""
@@ -133,7 +145,7 @@ class Trainer:
             "exploration": self._exploration.bit_generator.state,
             "torch": torch.get_rng_state(),  # an agent file may draw from it, as dropout does
             "policy": self.fixed_policy and self.fixed_policy.state_dict(),
-            "games": self.games.state_dict(),
+            "games": self.games and self.games.state_dict(),
             "replay": self.replay.state_dict(),
             "learner": self.learner.state_dict(),
             "teacher": self.teacher.state_dict(),
@@ -152,7 +164,7 @@ class Trainer:
         self.teacher.load_state_dict(state["teacher"])
         self.acting.load_state_dict(state["acting"])
         self._waiting = [Lesson.from_data(data, self.device) for data in state["waiting"]]
-        if lost := self.games.load_state_dict(state["games"]):
+        if self.games and (lost := self.games.load_state_dict(state["games"])):
             self.replay.abandon(lost)
             warnings.warn(
                 "the environment has changed, or its seed and actions do not decide it, so "
@@ -161,15 +173,18 @@ class Trainer:
             )
 
     def _play(self) -> list[Episode]:
-        epsilon = self.schedule.epsilon(self.step + np.arange(self.settings.num_envs))
-        view, rng = self.games.view, self._exploration
-        action = epsilon_greedy(self._scores, self.device, view, epsilon, rng)
-        step, episodes = self.games.step(action)
-        if self.settings.clip_rewards:
-            step = step._replace(reward=step.reward.clip(-1, 1))
-        self.replay.add(step)
-        self.step += len(action)
+        episodes: list[Episode] = []
+        if self.games:  # else replay holds a log, and only the count of steps goes on
+            epsilon = self.schedule.epsilon(self.step + np.arange(self.settings.num_envs))
+            view, rng = self.games.view, self._exploration
+            action = epsilon_greedy(self._scores, self.device, view, epsilon, rng)
+            step, episodes = self.games.step(action)
+            self.replay.add(self._clipped(step))
+        self.step += self.settings.num_envs
         return episodes
+
+    def _clipped(self, step: Step) -> Step:
+        return step._replace(reward=step.reward.clip(-1, 1)) if self.settings.clip_rewards else step
 
     def _lessons(self, first: int) -> Iterator[Lesson]:
         """For the updates that are due, from this index on. None is built before it is needed."""

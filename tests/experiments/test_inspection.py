@@ -36,7 +36,7 @@ def test_calibration_finds_the_true_law_calibrated_and_a_shifted_one_not(shift):
         head.atoms.linear.weight.zero_()
         head.atoms.linear.bias.copy_(torch.tensor(law.ppf(head.levels)) + shift)
     calibrator = Calibrator(trained)
-    trained.play(trained.source(), trained.games(episodes=320), False, calibrator.watch)
+    trained.play(trained.source(), trained.games(episodes=320), False, [calibrator.watch])
     result = calibrator.result()
     np.testing.assert_allclose(result.coverage, law.cdf(law.ppf(LEVELS) + shift), atol=0.03)
     assert (result.steps, result.bootstrapped) == (8_000, pytest.approx(1 / 25))

@@ -24,7 +24,7 @@ def test_a_sweep_is_every_combination_with_each_entry_s_own_keys():
     assert [job.keys["seed"] for job in jobs] == [1] * 8 + [5] * 8 + [6] * 8
     assert jobs[0].name == "CartPole-v1/dqn-lr=0.001-1"
     assert jobs[0].keys == {"agent": "dqn", "env": "cartpole", "lr": 1e-3, "seed": 1, "steps": 9}
-    assert jobs[-1].name == "ALE-Pong-v5/nq_dqn-lr=0.01-quantiles=8-6"
+    assert jobs[-1].name == "ALE-Pong-v5-steps=7/nq_dqn-lr=0.01-quantiles=8-6"
     assert (jobs[-1].keys["steps"], jobs[-1].keys["quantiles"]) == (7, 8)
 
 

@@ -14,8 +14,10 @@ from torch import nn
 class Adam:
     """The part of `torch.optim.Optimizer` that a learner uses."""
 
-    def __init__(self, parameters: Iterable[nn.Parameter], lr: float, eps: float) -> None:
-        self._parameters, self._eps = list(parameters), eps
+    def __init__(
+        self, parameters: Iterable[nn.Parameter], lr: float, eps: float, decay: float = 0
+    ) -> None:
+        self._parameters, self._eps, self._decay = list(parameters), eps, decay
         first = self._parameters[0]
         # A tensor, so that a graph sees it change. CUDA's kernel reads it as float32.
         rate = first.new_tensor(lr, dtype=torch.float32 if first.is_cuda else torch.float64)
@@ -39,7 +41,7 @@ class Adam:
             lr=self.param_groups[0]["lr"],
             beta1=0.9,
             beta2=0.999,
-            weight_decay=0,
+            weight_decay=self._decay,
             eps=self._eps,
             amsgrad=False,
             maximize=False,

@@ -1,0 +1,13 @@
+# Laid over any other recipe when a run learns from a log. A step is one update.
+steps: 20_000
+warmup: 0
+n_step: 1 # longer targets would include the logged policy's actions
+update_every: 1
+updates: 1
+batch_size: 256
+target_every: 100
+epsilon_start: 0
+epsilon_final: 0
+eval_every: 2_000
+checkpoint_every: 5_000
+log_every: 200
