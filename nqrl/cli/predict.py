@@ -1,0 +1,61 @@
+"""Apply a fitted model to the rows of a CSV file."""
+
+import sys
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated
+
+from nqrl import keys
+from nqrl.cli.parser import Parser
+from nqrl.errors import InputError, needing
+from nqrl.estimators.options import Level
+from nqrl.files import prepare_new, print_csv, write_csv
+from nqrl.tables import read_table
+
+
+@dataclass(frozen=True)
+class _Asked:
+    levels: Annotated[
+        Annotated[tuple[Level, ...], keys.Listed] | None, keys.doc("by default, the fitted ones")
+    ] = None
+    coverage: Annotated[Level | None, keys.doc("add an interval with this share inside")] = None
+
+
+def main(arguments: list[str]) -> None:
+    parser = Parser("nqrl predict", __doc__)
+    add = parser.add_argument
+    add("model", metavar="MODEL", type=Path, help="the folder of `nqrl fit`, or a model's file")
+    add("file", metavar="FILE", type=Path, help="CSV, with the model's features")
+    add("--out", metavar="FILE", type=Path, help="a new CSV file [standard output]")
+    add("--plot", metavar="FILE", type=Path, help="a new .png of the quantile or uplift curves")
+    add("--target", metavar="COLUMN", help="the outcomes, for the plot")
+    add("--treatment", metavar="COLUMN", help="the treatments, for a DNet's plot")
+    parser.add_keys("quantiles", _Asked)
+    values = parser.parse(arguments)
+    asked, out, plot = keys.read(_Asked, values), values.get("out"), values.get("plot")
+    if plot and (plot.suffix != ".png" or plot.with_suffix(".csv") == out):
+        raise InputError(f"a plot is a .png, with a .csv of its own beside it: rename {plot}")
+    with needing("estimators", "nqrl predict"):
+        from nqrl.estimators import DNet, figures, load, sheets
+
+    model = load(values["model"])
+    if not hasattr(model, "feature_names_in_"):
+        raise InputError(f"{values['model']} knows no column names: fit it on a DataFrame")
+    if plot and isinstance(model, DNet) and not {"target", "treatment"} <= values.keys():
+        raise InputError("an uplift curve needs the outcomes: add --target and --treatment")
+    table = read_table(values["file"], list(model.feature_names_in_))
+    frame = sheets.frame_for(table, model._features)
+    y = table.numbers(values["target"]) if "target" in values else None
+    columns = sheets.predictions(model, frame, asked.levels, asked.coverage)
+    prepare_new(*([out] if out else []), *([plot, plot.with_suffix(".csv")] if plot else []))
+    if plot and isinstance(model, DNet):
+        assert y is not None
+        treatment = sheets.treatment_for(table, values["treatment"], model.treatments_)
+        figures.uplift_curves(plot, model, frame, y, treatment, f"Uplift in {values['target']}")
+    elif plot and not isinstance(model, DNet):
+        figures.quantile_curves(plot, model, frame, y, values.get("target", "the outcome"))
+    rows = [list(columns), *zip(*(column.tolist() for column in columns.values()), strict=True)]
+    if out:
+        write_csv(out, rows)
+    else:
+        print_csv(sys.stdout, rows)

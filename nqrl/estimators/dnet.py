@@ -1,0 +1,111 @@
+"""The law of an outcome under each of several treatments."""
+
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from scipy.special import expit, softmax
+from torch import nn
+
+from nqrl import arrays
+from nqrl.errors import InputError
+from nqrl.estimators.model import Model
+from nqrl.estimators.networks import TreatmentNetwork
+from nqrl.estimators.options import DNetOptions
+from nqrl.estimators.sample import Sample
+from nqrl.estimators.treatments import find_treatments, read_treatments
+from nqrl.interface import Array
+
+
+class DNet(Model, DNetOptions):
+    """Wu et al.'s DNet, Mono-DNet and ZI-DNet. docs/estimators.md lists the parameters.
+
+    An axis of treatments follows `treatments_`, whose first is the control.
+    """
+
+    _OPTIONS = DNetOptions
+    _ARRAYS = (*Model._ARRAYS, "treatments_")
+
+    def fit(
+        self,
+        X: Any,
+        y: ArrayLike,
+        treatment: ArrayLike,
+        sample_weight: ArrayLike | None = None,
+        validation: tuple[Any, ArrayLike, ArrayLike] | None = None,
+    ) -> Self:
+        """`validation` is (X, y, treatment) to stop on, in place of a random part of the rows."""
+        self._begin()
+        options, x = self._options, self._read(X, first=True)
+        if options.monotone and options.zero_inflated:
+            raise InputError("a zero-inflated mean cannot be kept monotone: choose one of the two")
+        self.treatments_ = find_treatments(treatment, self.control, self.treatments)
+        if options.monotone and self.treatments is None and not self._are_rising_doses():
+            raise InputError("monotone needs the order of the doses: list the `treatments`")
+        sample = self._treated(x, y, treatment, sample_weight)
+        for label in np.delete(self.treatments_, np.unique(sample.arm)).tolist():
+            raise InputError(f"the treatment {label!r} has no rows with a weight: give it some")
+        if options.zero_inflated and not sample.y.any():
+            raise InputError("y is 0 in every row: there is nothing else to learn")
+        held = validation and self._treated(self._read(validation[0]), *validation[1:], None)
+        self._learn(sample, held or None, self._stream())
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """[rows, treatments]: the mean outcome."""
+        x = self._fitted_on(X)
+        if not self._options.zero_inflated:
+            return self._output(x, "mean")
+        return expit(self._output(x, "positive")) * self._output(x, "quantiles").clip(0).mean(-1)
+
+    def predict_quantiles(self, X: Any, levels: ArrayLike | None = None) -> Array:
+        """[rows, treatments, levels], by default at `levels_`."""
+        x, asked = self._fitted_on(X), self._levels(levels)
+        quantiles = self._output(x, "quantiles")
+        if not self._options.zero_inflated:
+            return self._between(quantiles, asked)
+        positive = expit(self._output(x, "positive"))[..., None].clip(1e-300)
+        among_positive = (asked - 1 + positive) / positive
+        return self._between(quantiles, among_positive).clip(0) * (among_positive > 0)
+
+    def effect(self, X: Any) -> Array:
+        """The mean's gain over the control: [rows], or of several, [rows, treatments − 1]."""
+        return _against_control(self.predict(X))
+
+    def quantile_effect(self, X: Any, levels: ArrayLike | None = None) -> Array:
+        """As `effect`, with a last axis of levels. It is no quantile of the individual effect."""
+        return _against_control(self.predict_quantiles(X, levels))
+
+    def propensity(self, X: Any) -> Array:
+        """[rows, treatments]: the chance of having been given each."""
+        return softmax(self._output(self._fitted_on(X), "propensity"), 1)
+
+    def zero_probability(self, X: Any) -> Array:
+        """[rows, treatments]: the chance that the outcome is 0."""
+        x = self._fitted_on(X)
+        if not self._options.zero_inflated:
+            raise InputError("this model gives 0 no chance of its own: fit it zero_inflated")
+        return expit(-self._output(x, "positive"))
+
+    def best_treatment(self, X: Any) -> Array:
+        """[rows]: the label of the one with the highest mean."""
+        best = self.predict(X).argmax(1)
+        return self.treatments_[best]
+
+    def _are_rising_doses(self) -> bool:
+        return self.treatments_.dtype.kind != "U" and bool((np.diff(self.treatments_) > 0).all())
+
+    def _treated(self, x: Array, y: Any, treatment: Any, weight: ArrayLike | None) -> Sample:
+        sample = self._sample(x, y, read_treatments(treatment, self.treatments_), weight)
+        if self._options.zero_inflated:
+            negative = np.asarray(y, float).ravel() < 0
+            arrays.refuse(negative, "y", "is negative: zero_inflated needs outcomes from 0")
+        return sample
+
+    def _new_network(self) -> nn.Module:
+        return TreatmentNetwork(self._x_scale.shape[1], len(self.treatments_), self._options)
+
+
+def _against_control(values: Array) -> Array:
+    gains = values[:, 1:] - values[:, :1]
+    return gains[:, 0] if gains.shape[1] == 1 else gains

@@ -1,0 +1,160 @@
+"""What the estimators share: scaling, fitting, passes of the network, and saving."""
+
+import json
+import os
+from abc import ABC, abstractmethod
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+import torch
+from numpy.typing import ArrayLike
+from sklearn.base import BaseEstimator
+from sklearn.utils import Tags, check_random_state
+from sklearn.utils.validation import check_is_fitted, column_or_1d, validate_data
+from torch import Tensor, nn
+
+from nqrl import arrays, keys, seeds
+from nqrl.errors import InputError
+from nqrl.estimators import features
+from nqrl.estimators.descent import CHUNK, descend
+from nqrl.estimators.sample import Sample
+from nqrl.files import prepare_new, write_arrays
+from nqrl.interface import Array
+from nqrl.measures import midpoints, take
+from nqrl.nn.process import seeded_torch, torch_threads, without_denormals
+
+FORMAT = 1
+
+
+class Model(BaseEstimator, ABC):
+    _OPTIONS: ClassVar[Any]
+    _ARRAYS: ClassVar[tuple[str, ...]] = ("levels_", "validation_losses_", "_x_scale", "_y_scale")
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """As a new .npz file of plain arrays, for `nqrl.estimators.load`."""
+        check_is_fitted(self)
+        prepare_new(Path(path))
+        about = {
+            "kind": type(self).__name__,
+            "options": asdict(self._options),
+            "features": [asdict(feature) for feature in self._features],
+            "named": hasattr(self, "feature_names_in_"),
+        }
+        content = {name: getattr(self, name) for name in self._ARRAYS}
+        content |= {f"network.{k}": x.numpy() for k, x in self._network.state_dict().items()}
+        text = json.dumps(about, default=lambda value: np.asarray(value).tolist())
+        write_arrays(Path(path), {"format": FORMAT, "about": text} | content)
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_network")
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        return tags
+
+    @abstractmethod
+    def _new_network(self) -> nn.Module: ...
+
+    def _restore(self, about: dict[str, Any], content: dict[str, Array]) -> None:
+        self._begin()
+        self._features = [features.Feature(**each) for each in about["features"]]
+        self.n_features_in_ = len(self._features)
+        if about["named"]:
+            self.feature_names_in_ = np.array([each.name for each in self._features], object)
+        for name in self._ARRAYS:
+            setattr(self, name, content.pop(name))
+        with torch.random.fork_rng(devices=[]):
+            network = self._new_network().requires_grad_(False).double()
+        weights = {k.removeprefix("network."): torch.tensor(x) for k, x in content.items()}
+        network.load_state_dict(weights)
+        self._network = network
+
+    def _begin(self) -> None:
+        """Check the parameters, and forget any earlier fit."""
+        self.__dict__.pop("_network", None)
+        given = keys.plain_fields(self)
+        seed = given.pop("random_state")
+        whole = seed if isinstance(seed, int) else None
+        self._options = self._OPTIONS(**keys.check(given, self._OPTIONS), random_state=whole)
+        levels = getattr(self._options, "levels", None) or midpoints(self._options.quantiles)
+        self.levels_ = np.array(levels)
+        if (np.diff(self.levels_) <= 0).any():
+            raise InputError(f"levels cannot be {levels}: give them in rising order")
+
+    def _stream(self) -> np.random.Generator:
+        return seeds.stream(check_random_state(self.random_state).randint(2**31), "fit")
+
+    def _read(self, X: Any, first: bool = False) -> Array:
+        frame = features.as_frame(X)
+        known = list(getattr(self, "feature_names_in_", []))
+        if not first and known and frame is X and all(isinstance(x, str) for x in frame.columns):
+            for name in (name for name in known if name not in frame):
+                raise InputError(f"X has no column {name!r}, which the model was fitted on: add it")
+            frame = frame[known]
+        validate_data(self, frame, skip_check_array=True, reset=first)
+        if first:
+            self._features = features.find_features(frame)
+        return features.read_features(self._features, frame)
+
+    def _sample(self, x: Array, y: Any, arm: Array | None, weight: ArrayLike | None) -> Sample:
+        given = np.asarray(y)
+        outcome = arrays.numbers(given if given.ndim == 1 else column_or_1d(y, warn=True), "y")
+        weights = np.ones(len(x)) if weight is None else arrays.numbers(weight, "sample_weight")
+        arms = np.zeros(len(x)) if arm is None else arm
+        arrays.refuse_unequal(X=x, y=outcome, treatment=arms, sample_weight=weights)
+        return Sample.of(x, outcome, arms, weights)
+
+    def _learn(self, sample: Sample, validation: Sample | None, rng: np.random.Generator) -> None:
+        inputs = features.spread_out(self._features, sample.x)
+        self._x_scale = features.centre_and_scale(inputs, sample.weight)
+        self._x_scale[1, ((inputs == 0) | (inputs == 1)).all(0)] = 1  # a rare label is no outlier
+        rows = sample.y > 0 if getattr(self._options, "zero_inflated", False) else slice(None)
+        self._y_scale = features.centre_and_scale(sample.y[rows], sample.weight[rows])
+        if validation is None:
+            held = int(self._options.validation_fraction * len(sample))
+            sample, validation = sample.split(held, rng)
+        with torch_threads(1), seeded_torch(rng), without_denormals(), torch.enable_grad():
+            fresh = self._new_network()
+            network, losses = descend(fresh, self._tensors, sample, validation, self._options, rng)
+        self._network, self.validation_losses_ = network.double(), np.array(losses)
+
+    def _inputs(self, x: Array) -> Tensor:
+        centre, scale = self._x_scale
+        return torch.from_numpy((features.spread_out(self._features, x) - centre) / scale)
+
+    def _tensors(self, sample: Sample) -> list[Tensor]:
+        y, positive = (sample.y - self._y_scale[0]) / self._y_scale[1], sample.y > 0
+        x, arm = self._inputs(sample.x).float(), torch.from_numpy(sample.arm)
+        return [x, torch.from_numpy(y).float(), arm, torch.from_numpy(positive).float()]
+
+    def _output(self, x: Array, name: str) -> Array:
+        """In float64, so that a row's result does not depend on the rows beside it."""
+        with torch_threads(1):
+            chunks = (self._inputs(x[start : start + CHUNK]) for start in range(0, len(x), CHUNK))
+            values = np.concatenate([self._network(chunk)[name].numpy() for chunk in chunks])
+        in_units = name in ("mean", "quantiles")
+        return self._y_scale[0] + self._y_scale[1] * values if in_units else values
+
+    def _fitted_on(self, X: Any) -> Array:
+        check_is_fitted(self)
+        return self._read(X)
+
+    def _levels(self, levels: ArrayLike | None) -> Array:
+        asked = self.levels_ if levels is None else arrays.numbers(np.atleast_1d(levels), "levels")
+        low, high = self.levels_[[0, -1]]
+        if asked.min() < low - 1e-9 or asked.max() > high + 1e-9:
+            raise InputError(
+                f"the model knows the levels from {low:g} to {high:g}, not {asked.min():g} to "
+                f"{asked.max():g}: ask for those, or fit it with more quantiles"
+            )
+        return asked
+
+    def _between(self, quantiles: Array, levels: Array) -> Array:
+        """[..., L] from [..., K]: straight between the fitted levels, and flat outside them."""
+        place = np.interp(levels, self.levels_, np.arange(len(self.levels_)))
+        ends = np.floor(place).astype(int), np.ceil(place).astype(int)
+        low, high = (take(quantiles, end) for end in ends)
+        return np.minimum(low + (place - ends[0]) * (high - low), high)

@@ -1,0 +1,91 @@
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.stats import norm
+from sklearn.utils.estimator_checks import parametrize_with_checks
+
+from nqrl import InputError
+from nqrl.estimators import NQRegressor, check_loss, crossing_rate
+
+LEVELS = np.arange(1, 10) / 10
+
+
+def wave(rows, seed):
+    rng = np.random.default_rng(seed)
+    x = rng.random((rows, 1))
+    mean, spread = np.sin(2 * np.pi * x), 0.1 + 0.5 * x
+    return x, (mean + spread * rng.normal(size=x.shape))[:, 0], mean + spread * norm.ppf(LEVELS)
+
+
+def inside(y, interval):
+    return np.mean((interval[:, 0] <= y) & (y <= interval[:, 1]))
+
+
+@parametrize_with_checks([NQRegressor(max_epochs=30)])
+def test_it_is_a_scikit_learn_estimator(estimator, check):
+    check(estimator)
+
+
+def test_the_worked_check_loss():
+    quantiles = [[-4 / 3, 2 / 3, 11 / 3]]
+    assert check_loss([1], quantiles, [0.25, 0.5, 0.75]) == pytest.approx(17 / 36)
+    assert crossing_rate([[1, 1, 2], [1, 3, 2]]) == 0.5
+
+
+@pytest.mark.parametrize("seed", range(2))
+def test_it_nears_the_true_quantiles_in_any_units_and_never_crosses(seed):
+    (x, y, _), (new_x, new_y, truth) = wave(2_000, seed), wave(20_000, 100 + seed)
+    model = NQRegressor(levels=LEVELS, random_state=seed).fit(1e6 * x + 1e9, y / 1e5)
+    quantiles = model.predict_quantiles(1e6 * new_x + 1e9) * 1e5
+    assert check_loss(new_y, quantiles, LEVELS) < 1.02 * check_loss(new_y, truth, LEVELS)
+    assert 0.77 < inside(new_y / 1e5, model.predict_interval(1e6 * new_x + 1e9)) < 0.83
+    far = np.random.default_rng(0).standard_cauchy((5_000, 1)) * 1e9
+    assert crossing_rate(model.predict_quantiles(far, np.linspace(0.1, 0.9, 50))) == 0
+    assert len(model.validation_losses_) < model.max_epochs
+
+
+@pytest.mark.parametrize("coverage", [0.5, 0.8, 0.99])
+def test_calibration_mends_a_model_that_has_hardly_learned(coverage):
+    (x, y, _), (new_x, new_y, _) = wave(20_000, 0), wave(20_000, 1)
+    model = NQRegressor(conformal=True, max_epochs=1, learning_rate=1e-5, random_state=0).fit(x, y)
+    assert inside(new_y, model.predict_interval(new_x, coverage)) == pytest.approx(
+        coverage, abs=0.025
+    )
+    assert inside(new_y, model.predict_quantiles(new_x, [0.1, 0.9])) < 0.5
+
+
+def test_weights_move_the_quantiles():
+    y = np.random.default_rng(0).random(4_000)  # weighted by y, the quantile is √τ
+    model = NQRegressor(levels=[0.25, 0.5], random_state=0).fit(np.ones((4_000, 1)), y, y)
+    assert model.predict_quantiles([[1]])[0] == pytest.approx([0.5, 0.5**0.5], abs=0.02)
+
+
+def test_few_different_rows_are_split_by_their_counts():
+    frame = pd.DataFrame({"kind": ["a", "b"] * 500, "on": True})
+    y = np.random.default_rng(0).random(1_000) < np.tile([0.2, 0.8], 500)
+    model = NQRegressor(random_state=0).fit(frame, y)
+    assert model.predict(frame[["on", "kind"]][:2]) == pytest.approx([0.2, 0.8], abs=0.06)
+
+
+FRAME, Y = pd.DataFrame({"age": [1.0, 2, 3], "sex": [*"mfm"]}), [1, 2, 3]
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda m: m.fit(FRAME.assign(age=[1, None, 3]), Y), "column 'age', row 1, is empty"),
+        (lambda m: m.fit(FRAME.assign(age=[1, 2, "old"]), Y), "column 'age', row 2, holds 'old'"),
+        (lambda m: m.fit(FRAME.assign(sex=["m", None, "f"]), Y), "column 'sex', row 1, is empty"),
+        (lambda m: m.fit([[1, 2], [3, np.inf]], [1, 2]), "column '1', row 1"),
+        (lambda m: m.fit(FRAME, [1, 2]), "row 2 has no y"),
+        (lambda m: m.fit(FRAME, Y, [1, -1, 1]), "sample_weight, row 1, is negative"),
+        (lambda m: m.fit(FRAME, Y).predict(FRAME[["age"]]), "no column 'sex'"),
+        (lambda m: m.fit(FRAME, Y).predict(FRAME.assign(sex="x")), "'sex', row 0, holds 'x'"),
+        (lambda m: m.fit(FRAME, Y).predict_interval(FRAME, 0.999), "levels from 0.025 to 0.975"),
+        (lambda m: m.set_params(conformal=True).fit(FRAME, Y).predict_interval(FRAME), "promise"),
+        (lambda m: m.set_params(levels=[0.9, 0.1]).fit(FRAME, Y), "rising order"),
+    ],
+)
+def test_bad_input_names_the_column_and_the_row(call, message):
+    with pytest.raises(InputError, match=message):
+        call(NQRegressor(max_epochs=1))
