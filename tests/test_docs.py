@@ -15,8 +15,9 @@ from nqrl.training.config import resolve
 from tests.helpers import AGENTS, ROOT, TINY
 
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
-EXAMPLE = re.compile(r'```(python|yaml|bash)(?: title="(.*?)")?\n(.*?)```', re.DOTALL)
+EXAMPLE = re.compile(r'```(python|yaml|bash|csv)(?: title="(.*?)")?\n(.*?)```', re.DOTALL)
 WALKTHROUGHS = ("getting-started.md", "experiments.md", "interop.md")  # whose commands run too
+WALKTHROUGHS += ("offline.md", "estimators.md", "bandits.md", "ranking.md")
 BRIEF = TINY | {"eval_every": 100}
 
 
@@ -70,7 +71,8 @@ def test_the_examples_run(page):
     names, statuses = {}, []
     for language, file, code in EXAMPLE.findall(page.read_text()):
         if file:
-            Path(file).write_text(as_yaml(parse_yaml(code) | BRIEF) if language == "yaml" else code)
+            trains = language == "yaml" and "problem" not in parse_yaml(code)
+            Path(file).write_text(as_yaml(parse_yaml(code) | BRIEF) if trains else code)
         elif language == "python":
             exec(code, names)
         elif language == "bash" and page.name in WALKTHROUGHS:
@@ -82,7 +84,7 @@ def test_the_examples_run(page):
 def shortened(command):
     """Its arguments, for a run of a 250th of the steps."""
     words = re.sub(r"(?<=--steps )\d+", lambda steps: str(int(steps[0]) // 250), command).split()
-    brief = ["--config", "brief.yaml"] if "--agent" in words else []
+    brief = ["--config", "brief.yaml"] if "--agent" in words and "--data" not in words else []
     return [words[1].removesuffix(".py"), *words[2:], *brief]
 
 

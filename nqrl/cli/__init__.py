@@ -8,7 +8,20 @@ import warnings
 from collections.abc import Sequence
 
 from nqrl import __version__
-from nqrl.cli import evaluate, export, importing, report, solve, study, sweep, train
+from nqrl.cli import (
+    bandit,
+    evaluate,
+    export,
+    fit,
+    importing,
+    predict,
+    rank,
+    report,
+    solve,
+    study,
+    sweep,
+    train,
+)
 from nqrl.cli.parser import Parser
 from nqrl.errors import InputError, unknown
 
@@ -21,6 +34,10 @@ _COMMANDS = {
     "study": study,
     "import": importing,
     "export": export,
+    "fit": fit,
+    "predict": predict,
+    "bandit": bandit,
+    "rank": rank,
 }
 
 

@@ -1,0 +1,99 @@
+"""Cautious bandits: pull one arm in each round, for the best value of a risk criterion."""
+
+from abc import abstractmethod
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+
+from nqrl.bandits.policy import OneArmPolicy
+from nqrl.bandits.samples import SortedSamples
+from nqrl.interface import Array
+from nqrl.measures import Distribution
+
+
+@dataclass(eq=False)
+class CautiousPolicy(OneArmPolicy):
+    @abstractmethod
+    def criterion(self, law: Distribution) -> float:
+        """What it seeks the most of."""
+
+    @property
+    def _width(self) -> Array:
+        return np.sqrt(self._log_round / self._seen)
+
+
+@dataclass(eq=False)
+class _ByQuantiles(CautiousPolicy):
+    _: KW_ONLY
+    level: Annotated[float, Field(gt=0, le=1)] = 0.25
+    upper: Annotated[float, Field(gt=0)] = 1  # no reward is larger
+
+    def learn(self, arms: Array, rewards: Array) -> None:
+        super().learn(arms, rewards)
+        self._rewards_sorted.add(arms, rewards)
+
+    def _support(self, rewards: Array) -> tuple[Array, str]:
+        return (rewards >= 0) & (rewards <= self.upper), f"a number from 0 to upper, {self.upper:g}"
+
+    def _start(self, repetitions: int, rng: np.random.Generator) -> None:
+        super()._start(repetitions, rng)
+        self._rewards_sorted = SortedSamples(self.counts)
+
+
+@dataclass(eq=False)
+class QuantileUCB(_ByQuantiles):
+    """The sample's quantile at `level` + √(ln t / n)."""
+
+    name = "quantile"
+
+    def criterion(self, law: Distribution) -> float:
+        return float(law.quantile(self.level))
+
+    def _indices(self) -> Array:
+        place = np.ceil(self._seen * (self.level + self._width) - 1e-9).astype(int)
+        inside = self._rewards_sorted.at(place.clip(1, self._seen) - 1)
+        return np.where(place > self._seen, self.upper, inside)
+
+
+@dataclass(eq=False)
+class CVaRUCB(_ByQuantiles):
+    """The mean of the sample's lowest `level`, once √(ln t / n) of it has moved to `upper`."""
+
+    name = "cvar"
+
+    def criterion(self, law: Distribution) -> float:
+        return float(law.cvar(self.level))
+
+    def _indices(self) -> Array:
+        start, stop = (np.minimum(self._width + share, 1) for share in (0, self.level))
+        inside = self._rewards_sorted.total(self._seen * start, self._seen * stop) / self._seen
+        return (inside + self.upper * (self.level - (stop - start))) / self.level
+
+
+@dataclass(eq=False)
+class MeanVarianceUCB(CautiousPolicy):
+    """`rho` × mean − variance + (5 + `rho`) √(ln t / n), for rewards in [0, 1]."""
+
+    name = "mean_variance"
+    _: KW_ONLY
+    rho: Annotated[float, Field(ge=0, le=1e12)] = 1
+
+    def criterion(self, law: Distribution) -> float:
+        return float(self.rho * law.mean() - law.variance())
+
+    def learn(self, arms: Array, rewards: Array) -> None:
+        super().learn(arms, rewards)
+        self._moments[:, np.arange(len(arms)), arms] += [rewards, rewards**2]
+
+    def _support(self, rewards: Array) -> tuple[Array, str]:
+        return (rewards >= 0) & (rewards <= 1), "a number from 0 to 1"
+
+    def _indices(self) -> Array:
+        mean, square = self._moments / self._seen
+        return self.rho * mean - (square - mean**2) + (5 + self.rho) * self._width
+
+    def _start(self, repetitions: int, rng: np.random.Generator) -> None:
+        super()._start(repetitions, rng)
+        self._moments = np.zeros((2, *self.counts.shape))

@@ -1,0 +1,154 @@
+"""Extreme bandits: pull one arm in each round, for the largest single reward."""
+
+import heapq
+import math
+from dataclasses import KW_ONLY, dataclass
+from typing import Annotated
+
+import numpy as np
+from pydantic import Field
+from scipy.special import gammaln
+
+from nqrl.bandits.policy import OneArmPolicy
+from nqrl.bandits.samples import SortedSamples
+from nqrl.errors import InputError
+from nqrl.interface import Array
+
+Positive = Annotated[float, Field(gt=0, le=1e12)]
+Width = Annotated[float, Field(ge=0, le=1e12)]
+_LAST_LOG = 2 * math.log(1e15)  # 2 ln t at a round that no stream reaches
+
+
+@dataclass(eq=False)
+class ExtremePolicy(OneArmPolicy):
+    horizon: Annotated[int, Field(ge=2, le=10**12)]
+
+    def _support(self, rewards: Array) -> tuple[Array, str]:
+        return rewards > 0, "a number above 0"
+
+
+@dataclass(eq=False)
+class ExtremeHunter(ExtremePolicy):
+    """After a first phase, the arm with the largest bound on the maximum of `horizon` draws."""
+
+    name = "extreme_hunter"
+    _: KW_ONLY
+    b: Annotated[float, Field(ge=0.05, le=1e6)] = 1  # at most the second-order Pareto exponent
+    exploration: Positive = 0.002  # A, which sets the first phase's length
+    tail_width: Width = 0  # D, of the confidence interval of 1 / α
+    scale_width: Width = 0  # E, of that of C
+
+    def learn(self, arms: Array, rewards: Array) -> None:
+        super().learn(arms, rewards)
+        self._logs.add(arms, -np.log(rewards))  # so that the largest come first
+
+    @property
+    def _first_pulls(self) -> int:
+        power = 2 * (2 * self.b + 1) / self.b
+        return max(int(self.exploration * math.log(self.horizon) ** power), 2)
+
+    def _check_settings(self) -> None:
+        if self.arms * self._first_pulls > self.horizon:
+            raise InputError(
+                f"{self.name} first pulls each of {self.arms} arms {self._first_pulls:,} times, "
+                f"and has {self.horizon:,} rounds: lower exploration"
+            )
+
+    def _tails(self) -> Array:
+        """Hill's estimate of 1 / α."""
+        n = np.maximum(self.counts, 2)
+        k = np.minimum((n ** (2 * self.b / (2 * self.b + 1)) + 1e-9).astype(int), n - 1)
+        return self._logs.at(k) - self._logs.total(0 * k, k) / k
+
+    def _log_bounds(self, tails: Array) -> Array:
+        n, rate = np.maximum(self.counts, 2), self.b / (2 * self.b + 1)
+        surprise = math.log(self.horizon) ** 2 + math.log(2 * self.arms * self.horizon)  # ln 1/δ
+        tail = tails + self.tail_width * math.sqrt(surprise) * n**-rate
+        scale = self._logs.count_below(-np.log(n) * tails / (2 * self.b + 1)) * n ** (-2 * rate)
+        scale += self.scale_width * np.sqrt(np.log(n) + surprise) * np.log(n) * n**-rate
+        finite = tail * np.log(np.maximum(scale, 1e-300) * self.horizon) + gammaln(1 - tail)
+        return np.where(tail < 1, finite, np.inf)
+
+    def _indices(self) -> Array:
+        return np.where(self.counts > 1, np.exp(self._log_bounds(self._tails())), np.inf)
+
+    def _best(self) -> Array:
+        """Of equal bounds, such as infinite ones, the heavier tail wins."""
+        bounds = self._log_bounds(tails := self._tails())
+        return np.where(bounds == bounds.max(1, keepdims=True), tails, -np.inf).argmax(1)
+
+    def _start(self, repetitions: int, rng: np.random.Generator) -> None:
+        super()._start(repetitions, rng)
+        self._logs = SortedSamples(self.counts)
+
+
+@dataclass(eq=False)
+class ExtremeETC(ExtremeHunter):
+    """It compares the bounds once, after the first phase, and keeps that arm."""
+
+    name = "extreme_etc"
+
+    def learn(self, arms: Array, rewards: Array) -> None:
+        if self.counts[0, arms[0]] < self._first_pulls:  # all repetitions explore in step
+            super().learn(arms, rewards)
+            self._kept: Array | None = None
+
+    def _best(self) -> Array:
+        if self._kept is None:
+            self._kept = super()._best()
+        return self._kept
+
+    def _start(self, repetitions: int, rng: np.random.Generator) -> None:
+        super()._start(repetitions, rng)
+        self._kept = None
+
+
+@dataclass(eq=False)
+class TruncatedUCB(ExtremePolicy):
+    """A robust UCB on the rewards above `threshold`, whose mean is highest for the heaviest tail.
+
+    It needs 1 + `epsilon` below every α, and `moment` at least every E[X^(1 + epsilon)].
+    """
+
+    name = "truncated_ucb"
+    _: KW_ONLY
+    threshold: Width = 1
+    epsilon: Annotated[float, Field(gt=0, le=1)] = 0.4
+    moment: Positive = 15
+
+    def learn(self, arms: Array, rewards: Array) -> None:
+        super().learn(arms, rewards)
+        cells = np.arange(len(arms)) * self.arms + arms
+        # An arm's i-th reward y counts until 2 ln t passes v i / y^(1 + e).
+        until = self.moment * self.counts.ravel()[cells] * rewards ** -(1 + self.epsilon)
+        kept = np.where((rewards > self.threshold) & (until >= self._level), rewards, 0)
+        self._totals.ravel()[cells] += kept
+        for row in np.flatnonzero((kept > 0) & (until < _LAST_LOG)):
+            heapq.heappush(self._expiring, (until[row], cells[row], kept[row]))
+
+    @property
+    def _level(self) -> float:
+        return 2 * math.log(max(self.round, 2))
+
+    def _check_settings(self) -> None:
+        largest = (self.moment * self.horizon / math.log(self.horizon) / 2) ** (
+            1 / (1 + self.epsilon)
+        )
+        if self.threshold >= largest:
+            raise InputError(
+                f"no arm, from 0 to {self.arms - 1}, could reach the threshold {self.threshold:g}, "
+                f"as rewards above {largest:.4g} are dropped: lower it, or raise moment"
+            )
+
+    def _indices(self) -> Array:
+        while self._expiring and self._expiring[0][0] < self._level:
+            _, cell, reward = heapq.heappop(self._expiring)
+            self._totals.ravel()[cell] -= reward
+        root = 1 / (1 + self.epsilon)
+        width = 4 * self.moment**root * (self._level / self._seen) ** (1 - root)
+        return self._totals / self._seen + width
+
+    def _start(self, repetitions: int, rng: np.random.Generator) -> None:
+        super()._start(repetitions, rng)
+        self._totals = np.zeros(self.counts.shape)
+        self._expiring: list[tuple[float, int, float]] = []

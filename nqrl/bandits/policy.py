@@ -1,0 +1,173 @@
+"""What every policy shares. A user's stream is a simulation of one repetition."""
+
+import json
+import os
+from abc import ABC, abstractmethod
+from copy import copy
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import Field
+
+from nqrl import arrays, keys, seeds
+from nqrl.errors import InputError
+from nqrl.files import replacing
+from nqrl.interface import Array
+
+FORMAT = 1
+ArmCount = Annotated[int, Field(ge=1, le=1000)]
+Numbers = Annotated[tuple[float, ...], keys.Listed, Field(min_length=1, max_length=1000)]
+
+
+@dataclass(eq=False)
+class Policy(ABC):
+    """Its fields are its settings. Its arrays are [repetitions, arms], and arms count from 0."""
+
+    name: ClassVar[str]
+
+    def __post_init__(self) -> None:
+        keys.settle(self)
+        self._check_settings()
+        self._rewards: list[list[float]] = [[] for _ in range(self.size)]
+        self._start(1, seeds.stream(getattr(self, "seed", 0), "policy"))
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """The number of arms."""
+
+    @abstractmethod
+    def choose(self) -> Any:
+        """Start a round, and say what to play in it."""
+
+    def observe(self, arm: int, rewards: ArrayLike) -> None:
+        """Take in one reward of an arm, or several."""
+        if not isinstance(arm, int | np.integer) or not 0 <= arm < self.size:
+            raise InputError(f"there is no arm {arm!r}: give one from 0 to {self.size - 1}")
+        if not np.size(rewards):
+            return
+        values = arrays.numbers(np.atleast_1d(rewards), f"the reward of arm {arm}")
+        self.refuse_outside(arm, values)
+        self._take(int(arm), values)
+        self._rewards[arm] += values.tolist()
+
+    def indices(self) -> Array:
+        """[arms], after the rounds so far. An arm that needs exploring has infinity."""
+        return np.where(self.counts > 0, self._indices(), np.inf)[0]
+
+    def refuse_outside(self, arm: int, rewards: Array) -> None:
+        inside, support = self._support(rewards)
+        if not inside.all():
+            raise InputError(f"arm {arm} cannot pay {rewards[~inside][0]:g}: give {support}")
+
+    def state_dict(self) -> dict[str, Any]:
+        """Plain data, from which all else follows."""
+        return {
+            "format": FORMAT,
+            "policy": self.name,
+            "settings": json.loads(json.dumps(asdict(self))),
+            "round": self.round,
+            "rewards": [list(rewards) for rewards in self._rewards],
+            "rng": self._rng.bit_generator.state,
+        }
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        if any(state[key] != self.state_dict()[key] for key in ("format", "policy", "settings")):
+            raise InputError("this state is of another policy or other settings: use bandits.load")
+        fresh = copy(self)
+        fresh.__post_init__()
+        for arm, rewards in zip(range(self.size), state["rewards"], strict=True):
+            fresh.observe(arm, rewards)
+        fresh.round, fresh._rng.bit_generator.state = int(state["round"]), state["rng"]
+        vars(self).update(vars(fresh))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """As JSON. It replaces an earlier save, once the new one is whole, and no other file."""
+        file = Path(path)
+        try:
+            if file.exists() and not file.read_bytes().startswith(b'{"format"'):
+                raise InputError(f"{file} is no saved policy, and stays as it is: name another")
+            with replacing(file) as draft:
+                draft.write(json.dumps(self.state_dict()).encode())
+        except OSError as error:
+            raise InputError(f"cannot write {file}: {error.strerror}; name another") from error
+
+    def repeated(self, repetitions: int, rng: np.random.Generator) -> Self:
+        """The same settings at round 0, many times over."""
+        many = copy(self)
+        many._start(repetitions, rng)
+        return many
+
+    @abstractmethod
+    def next_round(self) -> Array:
+        """What each repetition plays."""
+
+    @abstractmethod
+    def _check_settings(self) -> None: ...
+
+    @abstractmethod
+    def _support(self, rewards: Array) -> tuple[Array, str]:
+        """Which rewards are possible, and that rule in words."""
+
+    @abstractmethod
+    def _take(self, arm: int, rewards: Array) -> None: ...
+
+    @abstractmethod
+    def _indices(self) -> Array:
+        """Anything, for an arm without rewards."""
+
+    def _start(self, repetitions: int, rng: np.random.Generator) -> None:
+        self.round, self._rng = 0, rng
+        self.counts = np.zeros((repetitions, self.size), np.int64)  # of rewards seen
+
+    @property
+    def _seen(self) -> Array:
+        """`counts`, safe to divide by."""
+        return np.maximum(self.counts, 1)
+
+    @property
+    def _log_round(self) -> float:
+        return float(np.log(max(self.round, 1)))
+
+
+@dataclass(eq=False)
+class OneArmPolicy(Policy):
+    """It pulls one arm in a round."""
+
+    arms: ArmCount
+
+    @property
+    def size(self) -> int:
+        return self.arms
+
+    def choose(self) -> int:
+        return int(self.next_round()[0])
+
+    def next_round(self) -> Array:
+        short = self.counts.min(1) < self._first_pulls
+        arms = self.counts.argmin(1)
+        if not short.all():
+            arms = np.where(short, arms, self._best())
+        self.round += 1
+        return arms
+
+    def learn(self, arms: Array, rewards: Array) -> None:
+        """From one reward in each repetition."""
+        self.counts[np.arange(len(arms)), arms] += 1
+
+    @property
+    def _first_pulls(self) -> int:
+        return 1
+
+    def _best(self) -> Array:
+        return self._indices().argmax(1)
+
+    def _check_settings(self) -> None:
+        """Their types say all."""
+
+    def _take(self, arm: int, rewards: Array) -> None:
+        for reward in rewards:
+            self.learn(np.array([arm]), np.array([reward]))
