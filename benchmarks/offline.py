@@ -53,15 +53,15 @@ def lake(seeds: list[int]) -> None:
             print(f"seed {seed}, {rows:,} rows: {share:.1%} of the optimum, mean error {error:.3f}")
 
 
-def cartpole(seeds: list[int]) -> None:
+def cartpole(seeds: list[int], cql: float) -> None:
     player = nqrl.train("nq_dqn", "CartPole-v1", steps=50_000, progress=False)
     logs = [
         record(player, epsilon, count, 0) for epsilon, count in ((1, 1_000), (0.6, 200), (0.3, 50))
     ]
-    print("mean scores in the log:", [len(x["reward"]) // (x["episode"][-1] + 1) for x in logs])
+    print("mean scores in the log:", *(len(x["reward"]) // (x["episode"][-1] + 1) for x in logs))
     write_arrays(LOG, {name: np.concatenate([x[name] for x in logs]) for name in logs[0]})
     for seed in seeds:
-        run = nqrl.train("nq_dqn", data=LOG, seed=seed, progress=False)
+        run = nqrl.train("nq_dqn", data=LOG, cql=cql, seed=seed, progress=False)
         print(f"seed {seed}: {nqrl.evaluate(run, env='CartPole-v1')}", flush=True)
 
 
@@ -69,10 +69,14 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("task", choices=["lake", "cartpole"])
     parser.add_argument("--seeds", type=int, nargs="+", default=range(5))
+    parser.add_argument("--cql", type=float, default=5, help="for CartPole")
     args = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
-        {"lake": lake, "cartpole": cartpole}[args.task](args.seeds)
+        if args.task == "lake":
+            lake(args.seeds)
+        else:
+            cartpole(args.seeds, args.cql)
 
 
 if __name__ == "__main__":

@@ -125,9 +125,8 @@ def _draw_band(panel: Axes, runs: Comparison, method: str, x: Array, band: Estim
 
 def _draw_intervals(panel: Axes, estimates: dict[str, Estimate], colours: list[str]) -> None:
     value, low, high = np.transpose(list(estimates.values()))
-    rows = np.arange(len(estimates))
+    rows, panel.use_sticky_edges = np.arange(len(estimates)), False
     panel.barh(rows, high - low, 0.5, low, color=colours[: len(rows)], alpha=0.6)
     panel.vlines(value, rows - 0.25, rows + 0.25, color="black")
     panel.set_yticks(rows, [plots.plain(label, width=32) for label in estimates])
     panel.set_ylim(len(rows) - 0.4, -0.6)
-    panel.use_sticky_edges = False
