@@ -65,12 +65,13 @@ def show(task: str, name: str, y: Array, quantiles: Array) -> None:
     print(f"{task:15}{name:19}loss {loss:.5f}  crossing {crossing:6.1%}  inside 80% {inside:.1%}")
 
 
-def draw(age: Array, y: Array, stem: Path) -> None:
-    figure, axes = plots.panels(2, "Change in spinal bone density: the quantiles 0.1 to 0.9")
+def draw(x: Array, y: Array, stem: Path) -> None:
+    figure, axes = plots.panels(2, "Change in girls' spinal bone density: quantiles 0.1 to 0.9")
+    age, girls = x[:, 0], x[:, 1] == 0
     grid, rows = np.linspace(age.min(), age.max(), 120), []
-    for panel, name in zip(axes, ("boosting, shallow", "NQRegressor"), strict=True):
-        curves = MODELS[name](age[:, None], y, grid[:, None], 0)
-        panel.scatter(age, y, 6, "grey", alpha=0.5, lw=0)
+    for panel, name in zip(axes, ("boosting", "NQRegressor"), strict=True):
+        curves = MODELS[name](x, y, np.column_stack([grid, 0 * grid]), 0)
+        panel.scatter(age[girls], y[girls], 6, "grey", alpha=0.5, lw=0)
         for level, curve in zip(LEVELS, curves.T, strict=True):
             panel.plot(grid, curve, color=colormaps["viridis"](level), linewidth=1.2)
         crossed = grid[(np.diff(curves) < 0).any(1)]
@@ -89,7 +90,7 @@ def main() -> None:
     bone = pd.read_csv(args.bone)
     x, y = np.column_stack([bone.age, bone.gender == "male"]), bone.spnbmd.to_numpy()
     if args.figure:
-        draw(x[:, 0], y, args.figure)
+        draw(x, y, args.figure)
     for seed in SEEDS:
         child = np.unique(bone.idnum, return_inverse=True)[1]
         for name, quantiles in compare(x, y, child % FOLDS, seed):

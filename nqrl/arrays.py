@@ -23,7 +23,10 @@ def numbers(values: Any, name: str) -> Array:
 
 
 def one_column(values: Any, name: str) -> Array:
-    given = np.asarray(values)
+    try:
+        given = np.asarray(values)
+    except ValueError as error:
+        raise InputError(f"{name} is ragged: give one value for each row") from error
     if given.ndim != 1 or not len(given):
         raise InputError(f"{name} has shape {given.shape}: give one value for each row")
     return given

@@ -7,7 +7,7 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import islice
+from itertools import islice, pairwise
 from pathlib import Path
 from typing import NamedTuple
 
@@ -21,7 +21,7 @@ _SEPARATORS = "\t;|,"  # the first wins a tie
 _TOP = 50  # rows in which the separator and the header are looked for
 _NUMERAL = re.compile(r"[-+−(]?[$€£]?[-\d\s.,']*\d\.?([eE][-+]?\d+)?\s?[%)€-]?")
 _THOUSANDS = re.compile(r"[-+−]?[1-9]\d{0,2},\d{3}")
-_GAPS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null"}
+GAPS = {"", "-", "?", "na", "n/a", "#n/a", "nan", "null"}
 _SWITCHES = {"true": 1.0, "false": 0.0, "yes": 1.0, "no": 0.0}
 
 
@@ -32,7 +32,8 @@ class Row(NamedTuple):
 
 def folded(text: str) -> str:
     """The form in which two spellings of a name are compared."""
-    return re.sub(r"[\s_]+", "_", unicodedata.normalize("NFKC", text).strip().casefold())
+    plain = unicodedata.normalize("NFKC", text).strip().removesuffix(".").casefold()
+    return re.sub(r"[\s_]+", "_", plain)
 
 
 def read_rows(path: Path) -> list[Row]:
@@ -65,7 +66,7 @@ def read_rows(path: Path) -> list[Row]:
 
 def is_numeric(cells: Sequence[str]) -> bool:
     """Whether these are meant as numbers, even if some are missing or misspelt."""
-    counts = {cell: count for cell, count in Counter(cells).items() if cell.lower() not in _GAPS}
+    counts = {cell: count for cell, count in Counter(cells).items() if cell.lower() not in GAPS}
     numerals = sum(count for cell, count in counts.items() if _NUMERAL.fullmatch(cell))
     return 2 * numerals >= sum(counts.values())
 
@@ -82,6 +83,12 @@ class Table:
                 raise InputError(f"{path}, line {header.line}: two columns are {name!r}; keep one")
         if not rows:
             raise InputError(f"{path} has no rows below its header on line {header.line}: add some")
+        for above, row in pairwise(rows if len(header.cells) == 1 else ()):
+            if row.line > above.line + 1:  # which, in a single column, may be a missing value
+                raise InputError(
+                    f"{path}, column {self.names[0]!r}, row {above.line + 1} is empty: "
+                    "fill it in, or delete it"
+                )
         for row in rows:
             if len(row.cells) > len(header.cells):
                 raise InputError(
@@ -120,9 +127,16 @@ class Table:
         cells = self.cells(name)
         commas = [cell for cell in cells if "," in cell]
         decimal = not all(map(_THOUSANDS.fullmatch, commas)) and not any("." in x for x in cells)
+        dotted = [cell for cell in cells if "." in cell]
+        grouped = dotted and all(_THOUSANDS.fullmatch(x.replace(".", ",")) for x in dotted)
+        if grouped and any(len(cell) == 3 and cell.isdigit() for cell in cells):
+            raise InputError(
+                f"{self.where(name, cells.index(dotted[0]))} holds {dotted[0]!r}, which may be "
+                "thousands: drop the point, or write another number of decimals"
+            )
         values = np.array([_number(cell.replace(",", ".") if decimal else cell) for cell in cells])
         for index in np.flatnonzero(~np.isfinite(values)):
-            if cells[index] or empty is None:
+            if cells[index].lower() not in GAPS or empty is None:
                 found = f"holds {cells[index]!r}" if cells[index] else "is empty"
                 raise InputError(f"{self.where(name, index)} {found}: write a number, as 1234.5")
             values[index] = empty

@@ -49,6 +49,8 @@ def test_a_file_as_people_save_it_reads_like_a_clean_one(text, encoding):
         (CLEAN + "Total,,4.75\n", "line 5: a row of totals"),
         (CLEAN.replace("age", "ages"), "did you mean 'ages'"),
         (CLEAN.replace("sex", "Age"), "two columns are 'age'"),
+        ("age;y\n950;1\n1.200;2\n", "row 3 holds '1.200', which may be thousands"),
+        ('age\n1\n""\n2\n', "row 3 is empty"),
         ("age,y\n", "no rows below its header"),
         ("", "is empty"),
     ],

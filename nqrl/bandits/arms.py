@@ -1,7 +1,7 @@
 """Arms with known laws: how they pay, and the regret of having played them."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -159,7 +159,12 @@ class BoundedArms(_OneAtATime):
         for arm, law in enumerate(self.laws):
             with in_file(f"arm {arm}"):
                 weighted = isinstance(law, dict)
-                rewards = arrays.numbers(list(law) if weighted else np.atleast_1d(law), "rewards")
+                listed = (
+                    list(law) if isinstance(law, Iterable) and not isinstance(law, str) else [law]
+                )
+                if any(isinstance(each, dict) for each in listed):
+                    raise InputError("write its law as [1, 2], or as {1: 0.4, 2: 0.6}")
+                rewards = arrays.numbers(listed, "rewards")
                 chances = arrays.numbers(list(law.values()), "chances") if weighted else None
                 self._laws.append(Distribution(rewards, chances))
         # Arm a's law is laid along [a, a + 1], so that one search draws from any of them.

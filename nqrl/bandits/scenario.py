@@ -53,7 +53,7 @@ def read_scenario(path: Path, overrides: dict[str, Any]) -> Scenario:
         policies = dict(
             _policy(name, options, players, arms, length)
             for entry in listed
-            for name, options in (entry if isinstance(entry, dict) else {entry: None}).items()
+            for name, options in (entry if isinstance(entry, dict) else {str(entry): None}).items()
         )
     return Scenario(arms, policies, length)
 

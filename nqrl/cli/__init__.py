@@ -3,6 +3,7 @@
 A command imports torch inside its function, so `--help` and a mistyped flag answer at once.
 """
 
+import os
 import sys
 import warnings
 from collections.abc import Sequence
@@ -52,6 +53,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
         return 2
     except KeyboardInterrupt:
         return 130
+    except BrokenPipeError:  # as under `| head`; Python would flush once more as it exits
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
 
 
 def _show_warning(message: Warning | str, *_: object, **__: object) -> None:

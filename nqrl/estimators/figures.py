@@ -21,7 +21,7 @@ _DECILES = np.arange(1, 10) / 10
 def quantile_curves(
     stem: Path, model: NQRegressor, frame: pd.DataFrame, y: Array | None, target: str
 ) -> None:
-    """Along the number that moves the mean most, for each label of a small category."""
+    """Along the number that moves them most, for each label of a small category."""
     numeric = [name for name in frame if frame[name].dtype.kind == "f"]
     typical = {x: frame[x].median() if x in numeric else frame[x].mode()[0] for x in frame}
 
@@ -30,7 +30,10 @@ def quantile_curves(
         steps = np.linspace(column.min(), column.max(), _POINTS) if numeric else sorted(set(column))
         return pd.DataFrame(typical | fixed | {name: steps})
 
-    along = max(numeric or list(frame), key=lambda name: np.ptp(model.predict(line(name))))
+    along = max(
+        numeric or list(frame),
+        key=lambda name: np.ptp(model.predict_quantiles(line(name)), 0).sum(),
+    )
     small = [x for x in frame if x not in (*numeric, along) and frame[x].nunique() <= _MOST_PANELS]
     cases = [{small[0]: label} for label in sorted(set(frame[small[0]]))] if small else [{}]
     others = "; other features at their median" * (len(typical) > 1 + bool(small))

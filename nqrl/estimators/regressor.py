@@ -1,5 +1,6 @@
 """Quantile regression whose curves never cross."""
 
+import warnings
 from typing import Any, Self
 
 import numpy as np
@@ -49,6 +50,8 @@ class NQRegressor(RegressorMixin, Model, RegressorOptions):
     def predict(self, X: Any) -> Array:
         """[rows]: the mean, with each quantile standing for the levels nearest to its own."""
         quantiles = self.predict_quantiles(X)
+        if abs(self.levels_.mean() - 0.5) > 0.05:
+            warnings.warn("the levels are one-sided, so their mean is not y's", stacklevel=2)
         return quantiles @ np.diff([0, *(self.levels_[1:] + self.levels_[:-1]) / 2, 1])
 
     def predict_quantiles(self, X: Any, levels: ArrayLike | None = None) -> Array:

@@ -10,6 +10,7 @@ from nqrl.errors import InputError
 from nqrl.interface import Array
 
 _MOST_COUNTED = 10**9 - 1  # NumPy's limit, for a draw without replacement
+_FEW = 20
 
 
 @dataclass(frozen=True)
@@ -20,20 +21,23 @@ class Sample:
     y: Array
     arm: Array  # the treatment's number
     weight: Array
-    count: Array  # how many observations a row stands for
+    count: Array  # how many observations a split takes a row for
 
     @classmethod
     def of(cls, x: Array, y: Array, arm: Array, weight: Array) -> Self:
         arrays.refuse(weight < 0, "sample_weight", "is negative: give 0 or more")
         if not weight.any():
             raise InputError("sample_weight is zero in every row: give some a weight")
+        table, weight = np.column_stack([x, y, arm])[weight > 0], weight[weight > 0]
+        _, first, group = np.unique(_as_keys(table), return_index=True, return_inverse=True)
+        table, totals = table[first], np.bincount(group, weight)
+        x, y, arm = table[:, :-2], table[:, -2], table[:, -1].astype(np.int64)
         repeats = not (weight % 1).any() and weight.sum() <= _MOST_COUNTED
-        table, weight = np.column_stack([x, y, arm])[weight > 0] + 0.0, weight[weight > 0]
-        whole_rows = np.ascontiguousarray(table).view(f"V{table[0].nbytes}").ravel()
-        _, first, group = np.unique(whole_rows, return_index=True, return_inverse=True)
-        counts = np.bincount(group, weight if repeats else None).astype(np.int64)
-        x, y, arm = table[first, :-2], table[first, -2], table[first, -1].astype(np.int64)
-        return cls(x, y, arm, np.bincount(group, weight), counts)
+        counts = (totals if repeats else np.bincount(group)).astype(np.int64)
+        # A row stays whole in a split, or validation would see training rows. But where the data
+        # are discrete, a row is a cell of a table, and holding it out whole would bias its law.
+        discrete = _recurs(y[:, None]) & _recurs(np.column_stack([x, arm])) | (len(y) <= _FEW)
+        return cls(x, y, arm, totals, np.where(discrete, counts, 1))
 
     def __len__(self) -> int:
         return int(self.count.sum())
@@ -52,3 +56,13 @@ class Sample:
     def _part(self, count: Array) -> Self:
         kept, weight = count > 0, self.weight * count / self.count
         return type(self)(self.x[kept], self.y[kept], self.arm[kept], weight[kept], count[kept])
+
+
+def _as_keys(table: Array) -> Array:
+    """One sortable value for each row. Adding 0 makes −0 equal to it."""
+    return np.ascontiguousarray(table + 0.0).view(f"V{table[0].nbytes}").ravel()
+
+
+def _recurs(table: Array) -> Array:
+    _, group, counts = np.unique(_as_keys(table), return_inverse=True, return_counts=True)
+    return counts[group] > 1

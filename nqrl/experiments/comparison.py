@@ -20,7 +20,7 @@ from nqrl.training.resumption import MAY_CHANGE
 _ATARI = keys.names(AtariProtocol)
 _PROTOCOL = (
     *(*_ATARI, *keys.names(Construction)),
-    *("clip_rewards", "max_episode_steps", "eval_epsilon", "eval_episodes", "steps"),
+    *("clip_rewards", "max_episode_steps", "eval_epsilon", "eval_episodes", "steps", "data"),
 )
 # Runs that differ in these alone are repeats of one method.
 _INCIDENTAL = {"seed", "env", "format", *MAY_CHANGE} - {"steps"}

@@ -68,6 +68,8 @@ def _read(folder: Path, until: int | None) -> Record:
     run = Run(folder)
     run.manifest()
     config = read_config(run.config_file)
+    if config.get("data") and not config.get("env"):
+        raise InputError(f"{folder} learned from a log without --env, so it has no scores")
     if not all(isinstance(config.get(key), str) for key in ("agent", "env")):
         raise InputError(f"{run.config_file} names no agent or no env")
     try:

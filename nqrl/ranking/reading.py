@@ -13,17 +13,18 @@ from nqrl.errors import InputError, in_file
 from nqrl.files import read_text
 from nqrl.interface import Array
 from nqrl.ranking.preferences import MOST_ITEMS, Preferences, is_no_count, places_of
-from nqrl.tables import Row, Table, folded, is_numeric, read_rows
+from nqrl.tables import GAPS, Row, Table, folded, is_numeric, read_rows
 
 _PREFLIB = (".soc", ".soi", ".toc", ".toi")
 _ENTRY = r"(?:\d{1,9}|\{\d{1,9}(?:,\d{1,9})*\})"
 _BALLOT = re.compile(rf"(\d{{1,12}}):({_ENTRY}(?:,{_ENTRY})*),?")
+_ORDINALS = ["first", "second", "third", "fourth", "fifth", "sixth", "seventh", "eighth", "ninth"]
 _PLACE = re.compile(
-    r"((rank|place|position|choice|pref(erence)?)_?\d+|\d+(st|nd|rd|th)?|first|second|third|fourth)"
-    r"(_choice|_place)?"
+    rf"(?:(?:rank|place|position|choice|pref|preference)_?)?(\d+|{'|'.join(_ORDINALS)})"
+    r"(?:st|nd|rd|th)?(?:_choice|_place)?"
 )
-_COUNTS = ("count", "counts", "voters", "votes", "weight")
-_VOTERS = ("voter", "id", "voter_id", "judge", "respondent", "user", "name", "timestamp")
+_COUNTS = ("count", "counts", "voters", "votes", "n")
+_VOTERS = ("voter", "id", "voter_id", "judge", "respondent", "participant", "user", "name")
 
 
 def read_preferences(
@@ -38,14 +39,17 @@ def read_preferences(
     table = _table(file, read_rows(file))
     counts = _counts(table)
     if "winner" in table or "loser" in table:
+        _warn_of_unused(table, ["winner", "loser"])
         return _comparisons(table, counts)
+    if "rank" in table:
+        raise InputError(f"{file} has a row for each rank: make it one for each voter")
     columns = [name for name in table.names if folded(name) not in _COUNTS + _VOTERS]
     if (layout or _layout(table, columns)) == "orders":
         return _orders(table, columns, counts, unranked)
     ranks = np.array([table.numbers(name, empty=np.nan) for name in columns]).T
-    for row, column in np.argwhere((ranks < 0) | (ranks > len(columns))):
+    for row, column in np.argwhere((ranks < 1) | (ranks > len(columns))):
         where = table.where(columns[column], row)
-        raise InputError(f"{where} is no place among {len(columns)} items: give 1 for the best")
+        raise InputError(f"{where} is no place: give 1 to {len(columns)}, or leave it empty")
     with in_file(file):
         return Preferences.from_ranks(ranks, columns, counts=counts, unranked=unranked)
 
@@ -86,7 +90,7 @@ def _table(path: Path, rows: list[Row]) -> Table:
 
     def is_ballot(row: Row) -> bool:
         again = [seen[folded(cell)] > 1 for cell in row.cells if cell]
-        return len(rows) == 1 or 2 * sum(again) > len(again)
+        return 2 * sum(again) > len(again)
 
     width = max(len(row.cells) for row in rows)
     full = [sum(map(bool, row.cells)) for row in rows]
@@ -103,7 +107,7 @@ def _table(path: Path, rows: list[Row]) -> Table:
 
 
 def _layout(table: Table, columns: list[str]) -> str:
-    places = sum(bool(_PLACE.fullmatch(folded(name))) for name in columns)
+    places = len(_places(columns))
     numeric = is_numeric([cell for name in columns for cell in table.cells(name)])
     if numeric and all(name.isdigit() for name in columns):
         raise InputError(
@@ -132,17 +136,31 @@ def _comparisons(table: Table, counts: Array | None) -> Preferences:
 
 
 def _orders(table: Table, columns: list[str], counts: Array | None, unranked: str) -> Preferences:
-    numbered = {name: re.search(r"\d+", name) for name in columns if _PLACE.fullmatch(folded(name))}
-    if len(numbered) > 1 and all(numbered.values()):  # then any other column is no place
-        places = {name: int(number[0]) for name, number in numbered.items() if number}
+    if len(places := _places(columns)) > 1:  # then any other column is no place
         columns = sorted(places, key=places.__getitem__)
+        _warn_of_unused(table, columns)
     spellings: dict[str, str] = {}
     orders = [
-        [spellings.setdefault(folded(cell), cell) for cell in cells if cell]
+        [spellings.setdefault(folded(cell), cell) for cell in cells if cell.lower() not in GAPS]
         for cells in zip(*map(table.cells, columns), strict=True)
     ]
+    ordinals = [name for name in _places([*spellings]) if name[-1].isalpha()]
+    if len(ordinals) == len(spellings) or (len(columns) == 1 and ">" in "".join(spellings)):
+        raise InputError(f"{table.path}: put one item, or one place as a number, in each cell")
     for row, order in zip(table.rows, orders, strict=False):
         with in_file(f"{table.path}, line {row.line}"):
             places_of(order)
     with in_file(table.path):
         return Preferences.from_orders(orders, counts=counts, unranked=unranked)
+
+
+def _places(names: list[str]) -> dict[str, int]:
+    """Those that name a place, such as `Rank 2` or `second`, with its number."""
+    found = {name: match[1] for name in names if (match := _PLACE.fullmatch(folded(name)))}
+    return {name: int(x) if x.isdigit() else _ORDINALS.index(x) + 1 for name, x in found.items()}
+
+
+def _warn_of_unused(table: Table, used: list[str]) -> None:
+    known = {*map(folded, used), *_COUNTS, *_VOTERS}
+    if unused := [name for name in table.names if folded(name) not in known]:
+        warnings.warn(f"{table.path}: the columns {unused} are not used", stacklevel=1)

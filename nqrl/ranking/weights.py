@@ -12,7 +12,7 @@ from nqrl.interface import Array
 
 def prior_weights(groups: ArrayLike, priors: Mapping[Hashable, float] | Sequence[float]) -> Array:
     """For known shares of each class or stratum at test time. A list is for groups 0, 1, …"""
-    shares = dict(priors.items() if isinstance(priors, Mapping) else enumerate(priors))
+    shares = dict(priors.items() if hasattr(priors, "items") else enumerate(priors))
     values = arrays.numbers(list(shares.values()), "priors")
     if values.min() < 0 or not np.isclose(values.sum(), 1):
         raise InputError(

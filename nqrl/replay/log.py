@@ -24,6 +24,7 @@ _SPELLINGS = {
     "reward": "rewards?",
     "terminated": "terminated|terminations?|terminals?|dones?",
     "truncated": "truncated|truncations?|timeouts?",
+    "episode": "episodes?|episode_id",
     "action_mask": "action_masks?",
 }
 
@@ -66,7 +67,7 @@ class Log:
 
 def canonical(name: str) -> str:
     """`Next Obs 3` is `next_observation_3`."""
-    name = folded(name)
+    name = re.sub(r"^new_(.*)|(.*)_next$", r"next_\1\2", folded(name))
     for own, pattern in _SPELLINGS.items():
         if match := re.fullmatch(rf"(next_)?(?:{pattern})(?:[_.\[]?(\d+)\]?)?", name):
             return f"{match[1] or ''}{own}{f'_{int(match[2])}' if match[2] else ''}"
@@ -96,6 +97,8 @@ def make_log(columns: Columns, interface: Interface | None) -> Log:
     fault = f"is out of range: give a whole number from {interface.first_action} to {last}"
     columns.refuse(outside, own["action"], fault)
     action, terminal = action.astype(np.int64), values["terminated"] == 1
+    if "truncated" in values and folded(own["terminated"]).startswith("done"):
+        terminal &= values["truncated"] == 0  # `done` is set at a time limit too
 
     def view(prefix: str) -> View:
         parts = {own[prefix + name]: values[prefix + name] for name in seen}
@@ -112,10 +115,16 @@ def make_log(columns: Columns, interface: Interface | None) -> Log:
     known = np.ones(len(action), bool)
     if f"next_{seen[0]}" in own:
         after = view("next_")
-    else:  # it is in the next row, unless the episode was cut there
-        after = _rows(before, np.roll(np.arange(len(action)), -1))
-        known = np.append(values.get("truncated", ~known)[:-1] == 0, False) | terminal
-        before, after = _rows(before, known), _rows(after, known)
+    else:
+        warnings.warn("the log has no next_observation, so it is the next row's", stacklevel=1)
+        episode = columns.read(own["episode"]) if "episode" in own else np.zeros(len(action))
+        with in_file(columns.file):
+            refuse_unequal(episode=episode, action=action)
+        order, following = episode.ravel().argsort(kind="stable"), np.empty_like(action)
+        following[order] = np.roll(order, -1)
+        known = (following > np.arange(len(action))) & (episode[following] == episode).ravel()
+        known = known & (values.get("truncated", 0) == 0) | terminal
+        before, after = _rows(before, known), _rows(before, following[known])
     if not known.any():
         raise InputError(f"{columns.file} holds no whole transition: add rows")
     for unseen in np.setdiff1d(range(interface.actions), action)[:1] + interface.first_action:
@@ -145,7 +154,8 @@ def _observed(columns: Columns, own: dict[str, str]) -> tuple[list[str], list[st
         for needed in (name, f"next_{name}")[: 1 + bool(nexts)]:
             if needed not in own:
                 raise InputError(f"{columns.file} has no column {needed!r}: add it")
-    found.sort(key=lambda x: int(n[0]) if (n := re.search(r"\d+$", x)) else list(own).index(x))
+    numbered = {x: int(x.rpartition("_")[2]) for x in named if x[-1].isdigit()}
+    found.sort(key=lambda name: (numbered.get(name, -1), list(own).index(name)))
     masks = [name for name in found if name.startswith("action_mask")]
     if masks == found:
         raise InputError(f"{columns.file} has no column 'observation': add it")

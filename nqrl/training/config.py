@@ -93,7 +93,8 @@ def resolve(overrides: dict[str, Any], file: Path | None = None) -> Config:
         chosen = checked(from_file)
     chosen |= checked(overrides)
     recipe = vars(keys.fill(Settings, values))
-    typed = overrides if "format" in from_file else chosen  # a run's own config has every key
+    whole = "format" in from_file and bool(from_file.get("data")) == bool(log)
+    typed = overrides if whole else chosen  # a run's own config has every key
     changed = frozenset(key for key in recipe.keys() & typed if chosen[key] != recipe[key])
     values |= _implied(keys.fill(Settings, values | chosen), agent, env) | chosen
     if offline.iterations:

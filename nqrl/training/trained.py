@@ -15,6 +15,7 @@ from nqrl.envs.construction import Construction
 from nqrl.envs.names import EnvSource, find_env
 from nqrl.envs.spaces import read_interface
 from nqrl.errors import InputError
+from nqrl.interface import Interface
 from nqrl.nn.process import torch_threads
 from nqrl.training.assembly import build_agent, build_network
 from nqrl.training.config import read_config
@@ -80,8 +81,7 @@ class Trained:
         """For a run that knows its spaces only from a log."""
         source = find_env(env, keys.read(Construction, {"wrappers": wrappers or []}))
         own, theirs = self.policy.interface, read_interface(source)
-        shapes = [([x.shape for x in side.leaves], side.actions) for side in (own, theirs)]
-        if shapes[0] != shapes[1]:
+        if _layout(own) != _layout(theirs):
             raise InputError(
                 f"{source.name} has other spaces than {self.run} read from its log: "
                 "train with --env beside --data"
@@ -152,3 +152,7 @@ def _named_again(run: Run, key: str, stored: dict[str, Any], given: Any) -> Any:
     chosen = trusted(run, key, stored, given)
     warn_if_edited(run, key, chosen)
     return chosen
+
+
+def _layout(interface: Interface) -> object:
+    return interface.actions, [(leaf.shape, leaf.starts, leaf.sizes) for leaf in interface.leaves]

@@ -89,3 +89,12 @@ FRAME, Y = pd.DataFrame({"age": [1.0, 2, 3], "sex": [*"mfm"]}), [1, 2, 3]
 def test_bad_input_names_the_column_and_the_row(call, message):
     with pytest.raises(InputError, match=message):
         call(NQRegressor(max_epochs=1))
+
+
+@pytest.mark.parametrize("heaviest", [5, 2_000])
+def test_whole_weights_leak_no_row_into_validation_or_calibration(heaviest):
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=(6_000, 5))
+    y, weights = rng.normal(x[:, 0]), rng.integers(1, heaviest + 1, 1_000)
+    model = NQRegressor(conformal=True, random_state=0).fit(x[:1_000], y[:1_000], weights)
+    assert inside(y[1_000:], model.predict_interval(x[1_000:])) == pytest.approx(0.8, abs=0.08)

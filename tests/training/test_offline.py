@@ -172,3 +172,25 @@ def test_arrays_of_unequal_length_are_named():
     np.savez("d.npz", obs=[0, 1, 2], action=[0, 1], reward=[0, 0, 1], done=[0, 0, 1])
     with pytest.raises(InputError, match="row 2 has no action"):
         read_log("d.npz", None)
+
+
+def test_named_columns_keep_their_order_and_numbered_ones_are_sorted():
+    rest = ",action,reward,done,timeout\n1,2,3,4,5,6,0,0,1,1\n"
+    for names, first in ((["cos1", "v2", "sin1"], 1), (["obs_10", "obs_9", "obs_2"], 3)):
+        Path("d.csv").write_text(",".join(names + [f"{x}_next" for x in names]) + rest)
+        step = read_log("d.csv", None).step
+        assert step.before.observation[0].tolist() == [[first, 2, 4 - first]]
+        assert not step.terminal[0]
+
+
+def test_the_next_row_is_that_of_the_same_episode():
+    np.savez(
+        "d.npz",
+        episode=[0, 1, 0, 1],
+        obs=[0, 7, 1, 8],
+        action=[0] * 4,
+        reward=[0] * 4,
+        done=[0] * 4,
+    )
+    with pytest.warns(UserWarning, match="the next row's"):
+        assert read_log("d.npz", None).step.after.observation[0].tolist() == [1, 8]
