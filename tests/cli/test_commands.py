@@ -111,10 +111,10 @@ def test_other_bad_commands(arguments, message, capsys):
 
 def test_an_existing_run_is_never_overwritten(capsys):
     assert main([*TRAIN, *SHORT, "--out", "run"]) == 0
-    before = {path: path.read_bytes() for path in Path("run").iterdir()}
+    before = {path: path.read_bytes() for path in Path("run").rglob("*.*")}
     assert main([*TRAIN, *SHORT, "--out", "run", "--seed", "1"]) == 2
     assert "already exists" in capsys.readouterr().err
-    assert {path: path.read_bytes() for path in Path("run").iterdir()} == before
+    assert {path: path.read_bytes() for path in Path("run").rglob("*.*")} == before
 
 
 def test_help_lists_an_agents_own_options(capsys):
@@ -139,7 +139,7 @@ def test_ctrl_c_saves_a_run_that_evaluate_py_scores():
         process.send_signal(signal.SIGINT)
         rest = process.stderr.read()
     assert process.returncode == 130
-    assert "saved in run" in rest
+    assert "go on with --resume run" in rest
     assert "Traceback" not in rest
     command = [sys.executable, ROOT / "evaluate.py", "run", "--episodes", "2", "--json"]
     assert len(json.loads(subprocess.check_output(command))["returns"]) == 2
