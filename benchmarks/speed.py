@@ -30,7 +30,7 @@ def apart(contestant: str, task: str, keys: dict[str, Any]) -> dict[str, float]:
 
 
 def line_up(task: str, args: argparse.Namespace) -> dict[str, tuple[str, dict[str, Any]]]:
-    """The peer at its best comes first."""
+    """With the peer at its best in one trial, and at its best on one thread."""
     choices = [
         {"threads": threads, "num_envs": envs, "device": args.device}
         for threads, envs in product(sorted({1, min(os.cpu_count() or 1, 8)}), args.peer_envs)
@@ -54,10 +54,13 @@ def race(task: str, args: argparse.Namespace) -> dict[str, list[dict[str, float]
     field = line_up(task, args)
     results: dict[str, list[dict[str, float]]] = {name: [] for name in field}
     for _ in range(args.repeats):
-        turn = {name: apart(contestant, task, keys) for name, (contestant, keys) in field.items()}
-        peer = next(iter(turn.values()))["steps_per_second"]
-        for name, result in turn.items():
-            results[name].append(result | {"ratio": result["steps_per_second"] / peer})
+        for name, (contestant, keys) in field.items():
+            results[name].append(apart(contestant, task, keys))
+    speeds = {name: [x["steps_per_second"] for x in turns] for name, turns in results.items()}
+    peer = max((speeds[name] for name in field if field[name][0] == "peer"), key=median)
+    for turns in results.values():
+        for result, theirs in zip(turns, peer, strict=True):
+            result["ratio"] = result["steps_per_second"] / theirs
     return results
 
 
