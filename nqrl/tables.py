@@ -110,7 +110,7 @@ class Table:
         return [row.cells[place] if place < len(row.cells) else "" for row in self.rows]
 
     def where(self, name: str, index: int | np.integer) -> str:
-        return f"{self.path}, column {name!r}, row {self.rows[index].line}"
+        return f"{self.path}, column {name!r}, row {self.rows[int(index)].line}"
 
     def labels(self, name: str, known: Sequence[str] = ()) -> list[str]:
         """Text, with each label in one spelling: a known one, or else its commonest."""

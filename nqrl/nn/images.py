@@ -86,7 +86,8 @@ def _motion(frames: Tensor) -> Tensor:
 
     What moves is a few faint pixels on a still screen, and takes a network long to find.
     """
-    return torch.cat([frames.diff(dim=1).mul_(_MOTION_GAIN), frames[:, -1:]], 1)
+    changes = frames.diff(dim=1).mul_(_MOTION_GAIN).unbind(1)
+    return torch.stack([*changes, frames[:, -1]], -1).movedim(-1, 1)  # channels-last already
 
 
 def _interleaved(frames: Tensor) -> Tensor:

@@ -46,7 +46,7 @@ def test_a_branch_on_a_tensors_value_is_refused():
         function(torch.ones(1))
 
 
-ATARI = {"batch_size": 4, "warmup": 96, "epsilon_steps": 0, "quantiles": 600}
+ATARI = {"batch_size": 4, "warmup": 80, "epsilon_steps": 0, "quantiles": 600}
 
 
 @pytest.mark.parametrize("device", DEVICES)

@@ -169,7 +169,9 @@ def test_a_threaded_run_equals_a_serial_one_in_either_order(agent, env, keys):
         trainer._second_thread = Serial(late)
         assert advance(trainer, 160) == episodes
         assert same_weights(trainer.learner.online, threaded.learner.online)
-    assert same_weights(threaded.acting, threaded.learner.online)
+        assert same_weights(trainer.acting, threaded.acting)
+    averaged = threaded.settings.average_over > 1
+    assert same_weights(threaded.acting, threaded.learner.online) is not averaged
 
 
 def test_a_lag_only_delays_the_updates_where_acting_and_targets_ignore_the_weights():

@@ -1,6 +1,6 @@
 # The default for Atari: tuned to learn soon on a small machine, in under 4 GB.
 steps: 2_000_000
-num_envs: 16
+num_envs: 32
 lag: 1
 life_loss: true
 clip_rewards: true
@@ -20,7 +20,7 @@ lr_schedule: constant
 adam_eps: 1.5625e-4 # 0.01 / batch_size
 epsilon_final: 0.01
 epsilon_steps: 40_000
-eval_every: 50_000
+eval_every: 100_000 # ten games of a fair policy take over 10,000 steps
 eval_epsilon: 0.01 # at 0.001, a policy that never serves idles for most of the frame cap
 checkpoint_every: 50_000
 log_every: 2_000
