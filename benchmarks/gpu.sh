@@ -14,8 +14,8 @@ if [[ ${1-} == pack ]]; then
     download=(python3 -m pip download --quiet --dest "$wheels" --only-binary :all:
         --python-version 3.12 --platform manylinux_2_28_x86_64 --platform manylinux2014_x86_64)
     "${download[@]}" pydantic
-    "${download[@]}" --no-deps ale-py farama-notifications gymnasium minatar sb3-contrib \
-        stable-baselines3
+    "${download[@]}" --no-deps ale-py cloudpickle farama-notifications gymnasium minatar psutil \
+        sb3-contrib stable-baselines3
     du -sh "$wheels"
     exit
 fi
@@ -25,5 +25,6 @@ trap 'rm -rf "$site"' EXIT
 python3 -m pip install --quiet --no-index --no-deps --target "$site" "$wheels"/*.whl
 export PYTHONPATH="$PWD:$site" PYTHONUNBUFFERED=1
 python3 -c 'import torch; print(torch.__version__, torch.cuda.get_device_name())'
-python3 -m pytest -q -m cuda
+# These import extras, and need no GPU.
+python3 -m pytest -q -m cuda --ignore={tests/{estimators,experiments},tests/training/test_offline.py}
 python3 benchmarks/speed.py --device cuda --tasks breakout --bfloat16 "$@"
