@@ -2,19 +2,22 @@
 
 import signal
 import threading
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+
+_ECHO = 1  # seconds in which a second signal is the same one: `timeout` sends each of its own twice
 
 
 @contextmanager
 def held_interrupts() -> Iterator[Callable[[], bool]]:
-    """Gives a function that tells whether SIGINT or SIGTERM came. A second one acts at once."""
-    received: list[int] = []
+    """Gives a function that tells whether SIGINT or SIGTERM came. A later one acts at once."""
+    received: list[float] = []
 
     def receive(number: int, frame: object) -> None:
-        if received:
+        received.append(time.monotonic())
+        if received[-1] - received[0] > _ECHO:
             raise KeyboardInterrupt
-        received.append(number)
 
     # Only the main thread may handle signals.
     in_main_thread = threading.current_thread() is threading.main_thread()

@@ -1,0 +1,18 @@
+import signal
+from types import SimpleNamespace
+
+import pytest
+
+from nqrl.training import interrupts
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_doubled_signal_waits_for_the_save_and_a_later_one_does_not(number, monkeypatch):
+    clock = SimpleNamespace(monotonic=iter([50, 50.001, 52]).__next__)
+    monkeypatch.setattr(interrupts, "time", clock)
+    survived = 0
+    with pytest.raises(KeyboardInterrupt), interrupts.held_interrupts() as interrupted:
+        for _ in range(3):
+            signal.raise_signal(number)
+            survived += interrupted()
+    assert survived == 2
