@@ -10,9 +10,12 @@ from nqrl.training import interrupts
 def test_a_doubled_signal_waits_for_the_save_and_a_later_one_does_not(number, monkeypatch):
     clock = SimpleNamespace(monotonic=iter([50, 50.001, 52]).__next__)
     monkeypatch.setattr(interrupts, "time", clock)
-    survived = 0
-    with pytest.raises(KeyboardInterrupt), interrupts.held_interrupts() as interrupted:
-        for _ in range(3):
+    with interrupts.held_interrupts() as interrupted:
+        signal.raise_signal(number)
+        try:
             signal.raise_signal(number)
-            survived += interrupted()
-    assert survived == 2
+        except KeyboardInterrupt:  # which would end the whole test run
+            pytest.fail("the echo acted at once")
+        assert interrupted()
+        with pytest.raises(KeyboardInterrupt):
+            signal.raise_signal(number)
