@@ -5,7 +5,7 @@ import time
 
 import torch
 
-from nqrl.agents.registry import BUILT_IN
+from nqrl.agents.registry import DISCRETE
 from nqrl.config.resolving import resolve
 from nqrl.training.build import build_trainer
 
@@ -16,7 +16,7 @@ KEYS |= {"lag": 0, "workers": 0}  # on one core
 
 def main() -> None:
     torch.set_num_threads(1)
-    trainers = {agent: build_trainer(resolve({"agent": agent} | KEYS)) for agent in BUILT_IN}
+    trainers = {agent: build_trainer(resolve({"agent": agent} | KEYS)) for agent in DISCRETE}
     speeds: dict[str, list[float]] = {agent: [] for agent in trainers}
     for turn in range(1, TURNS + 1):
         for agent, trainer in trainers.items():

@@ -11,7 +11,7 @@ from pathlib import Path
 from statistics import fmean
 
 import nqrl
-from nqrl.agents.registry import BUILT_IN
+from nqrl.agents.registry import BUILT_IN, DISCRETE
 
 
 def measure(agent: str, seed: int, args: argparse.Namespace) -> str:
@@ -41,7 +41,7 @@ def main() -> None:
     parser.add_argument("--steps", type=int, required=True)
     parser.add_argument("--goal", type=float)
     parser.add_argument("--config", type=Path, help="keys that replace the recipe's")
-    parser.add_argument("--agents", nargs="+", default=list(BUILT_IN))
+    parser.add_argument("--agents", nargs="+", default=list(DISCRETE))
     parser.add_argument("--seeds", type=int, nargs="+", default=[0])
     args = parser.parse_args()
     print("agent         seed    steps   score  crossing  seconds")

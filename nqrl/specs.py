@@ -7,7 +7,7 @@ or a Tuple has several.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import reduce
+from functools import cached_property, reduce
 from math import prod
 from operator import getitem
 from typing import Any, Literal, TypeAlias
@@ -15,6 +15,7 @@ from typing import Any, Literal, TypeAlias
 import numpy as np
 from numpy.typing import NDArray
 
+from nqrl.actions import ActionArray, ActionSpec, Combinations, Continuous
 from nqrl.errors import InputError
 
 Array: TypeAlias = NDArray[Any]
@@ -67,31 +68,25 @@ class Leaf:
 
 
 @dataclass(frozen=True)
-class ActionSpec:
-    """How one action is stored, and how it reaches the environment. Here it is an index from 0."""
-
-    first: int  # what the environment calls action 0
-    shape: tuple[int, ...] = ()
-    dtype: str = "int64"
-
-    def to_env(self, action: Any) -> Any:
-        """An action, or an array of them, as the environment takes it."""
-        return action + self.first
-
-
-@dataclass(frozen=True)
 class Interface:
     """The observations and actions of a task. The fields are stored in a run's run.json."""
 
     leaves: tuple[Leaf, ...]
-    actions: int
+    actions: int  # to choose among; a continuous task has one, which is what the actor plays
     first_action: int = 0  # what the environment calls action 0
     stack: int = 1  # above 1, the leaves' first axis holds that many frames, the newest last
     masked: bool = False  # whether the environment says which actions are allowed
+    action_array: ActionArray | None = None  # where an action is not one Discrete
+
+    @cached_property
+    def action_spec(self) -> ActionSpec:
+        if not self.action_array:
+            return ActionSpec(self.actions, self.first_action)
+        return (Continuous if self.is_continuous else Combinations)(self.action_array)
 
     @property
-    def action_spec(self) -> ActionSpec:
-        return ActionSpec(self.first_action)
+    def is_continuous(self) -> bool:
+        return bool(self.action_array and self.action_array.is_continuous)
 
     @property
     def has_large_image(self) -> bool:
@@ -110,6 +105,9 @@ class Interface:
 
     def other_spaces(self, other: "Interface") -> str | None:
         """Why a network that was built for this interface cannot play the other, if it cannot."""
+        if other.action_array != self.action_array:
+            theirs, mine = (side.action_array or "Discrete" for side in (other, self))
+            return f"the actions are {theirs}, not {mine}"
         if other.actions != self.actions:
             return f"there are {other.actions} actions, not {self.actions}"
         return self.other_observations(other)

@@ -8,12 +8,12 @@ import numpy as np
 import torch
 from gymnasium import spaces
 
-from nqrl.agents.registry import BUILT_IN
+from nqrl.agents.registry import DISCRETE
 from nqrl.config.resolving import resolve
 from nqrl.training.build import build_trainer
 
 ROOT = Path(__file__).parent.parent
-AGENTS = list(BUILT_IN)
+AGENTS = list(DISCRETE)
 EXAMPLE_AGENTS = sorted(str(path) for path in (ROOT / "agents").glob("*.py"))
 MUNCHAUSEN, SPR, BBF = (str(ROOT / f"agents/{x}.py") for x in ("munchausen", "spr", "bbf"))
 PUBLIC_MODULES = (
@@ -136,4 +136,18 @@ class Noise(gym.Env):
 
     def step(self, action):
         assert self.action_space.contains(action)
-        return self.observation_space.sample(), float(action), False, False, {}
+        return self.observation_space.sample(), float(np.sum(action)), False, False, {}
+
+
+class Bet(gym.Env):
+    """One step: a stake a in [−1, 1] pays (1 + a)/2 times a draw from N(0.5, 1)."""
+
+    observation_space = spaces.Discrete(1)
+    action_space = spaces.Box(-1, 1, (1,))
+
+    def reset(self, *, seed=None, options=None):
+        super().reset(seed=seed)
+        return 0, {}
+
+    def step(self, action):
+        return 0, (1 + action[0]) / 2 * self.np_random.normal(0.5), True, False, {}

@@ -104,3 +104,13 @@ def _pixels(frames: Array, scale: np.float32, gain: np.float32, result: Array) -
             a, b, c = a * own + b * gain, b * own + c * gain, c * own + d * gain
             out[4 * i], out[4 * i + 1] = a * scale, b * scale
             out[4 * i + 2], out[4 * i + 3] = c * scale, d * scale
+
+
+def lowest(atoms: Tensor, count: int) -> Tensor:
+    """The `count` lowest of each row, in order. NumPy sorts short rows many times as fast."""
+    return (sorted_rows(atoms) if serves(atoms) else atoms.sort().values)[:, :count]
+
+
+@_operator("(Tensor rows) -> Tensor")
+def sorted_rows(rows: Tensor) -> Tensor:
+    return torch.from_numpy(np.sort(rows.numpy(force=True)))

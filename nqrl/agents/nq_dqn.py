@@ -9,12 +9,14 @@ from pydantic import Field
 from nqrl.agents import Agent, full_bellman, qr_dqn
 from nqrl.nn import NonCrossingHead, quantile_loss
 
+Gaps = Annotated[Literal["elu", "relu"], Field(description="elu (ELU + 1) or relu")]
+
 
 @dataclass(frozen=True)
 class Options(qr_dqn.Options):
     """The config keys of nq_dqn and one_step_dqn."""
 
-    gaps: Annotated[Literal["elu", "relu"], Field(description="elu (ELU + 1) or relu")] = "elu"
+    gaps: Gaps = "elu"
 
 
 def build(options: Options) -> Agent:

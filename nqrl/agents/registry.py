@@ -12,14 +12,31 @@ from typing import Any, TypeAlias
 from pydantic_core import to_jsonable_python
 
 from nqrl import keys, plugins
-from nqrl.agents import Agent, atomic_q, atomic_td, c51, dqn, fqf, iqn, nq_dqn, one_step_dqn, qr_dqn
+from nqrl.agents import (
+    Agent,
+    atomic_q,
+    atomic_td,
+    c51,
+    dqn,
+    fqf,
+    iqn,
+    nq_dqn,
+    nq_tqc,
+    one_step_dqn,
+    qr_dqn,
+    tqc,
+)
 from nqrl.algorithms import Algorithm, Context, QLearning
 from nqrl.errors import InputError, unknown
 
-BUILT_IN = {
-    module.__name__.rpartition(".")[2]: module
-    for module in (nq_dqn, qr_dqn, one_step_dqn, atomic_td, atomic_q, dqn, c51, iqn, fqf)
-}
+
+def _by_name(*modules: ModuleType) -> dict[str, ModuleType]:
+    return {module.__name__.rpartition(".")[2]: module for module in modules}
+
+
+DISCRETE = _by_name(nq_dqn, qr_dqn, one_step_dqn, atomic_td, atomic_q, dqn, c51, iqn, fqf)
+CONTINUOUS = _by_name(nq_tqc, tqc)
+BUILT_IN = DISCRETE | CONTINUOUS
 
 # A built-in name or a file; what a file would define; or what its `build` would return.
 AgentLike: TypeAlias = (
@@ -44,6 +61,12 @@ class AgentSource:
         if not isinstance(built, Agent | Algorithm):
             raise InputError(f"{self.name}: `build` must return an Agent or an Algorithm")
         algorithm = QLearning(built) if isinstance(built, Agent) else built
+        if algorithm.continuous != (continuous := context.interface.is_continuous):
+            kind, fitting = ("continuous", CONTINUOUS) if continuous else ("discrete", DISCRETE)
+            raise InputError(
+                f"this task has {kind} actions, which {self.name} cannot take: "
+                f"use --agent {' or '.join(', '.join(fitting).rsplit(', ', 1))}"
+            )
         algorithm.context = context
         self.reporting(algorithm.setup)(context)
         return algorithm

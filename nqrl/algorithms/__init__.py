@@ -1,7 +1,7 @@
 """The algorithms that the trainer drives, and the policy that they hand out.
 
 Most agents need none of this, as `nqrl.agents.Agent` builds a `QLearning` from four small parts.
-Subclass `QLearning` to change one of its steps, or `Algorithm` to learn in another way.
+Subclass `QLearning` or `ActorCritic` to change a step, or `Algorithm` to learn in another way.
 """
 
 from typing import TYPE_CHECKING
@@ -9,16 +9,18 @@ from typing import TYPE_CHECKING
 from nqrl import lazy
 
 if TYPE_CHECKING:
+    from nqrl.algorithms.actor_critic import ActorCritic
     from nqrl.algorithms.algorithm import Algorithm, Update
     from nqrl.algorithms.context import Context
     from nqrl.algorithms.optimizer import Optimizer
     from nqrl.algorithms.q_learning import QLearning
     from nqrl.envs.vector import View
 
-__all__ = ["Algorithm", "Context", "Optimizer", "QLearning", "Update", "View"]
+__all__ = ["ActorCritic", "Algorithm", "Context", "Optimizer", "QLearning", "Update", "View"]
 
 __getattr__ = lazy.names(
     __name__,
+    ActorCritic="actor_critic",
     Algorithm="algorithm",
     Context="context",
     Optimizer="optimizer",

@@ -40,6 +40,12 @@ class Algorithm(ABC):
     exact: Exact | None = None
     """The tabular operator and projection that it approximates, if there are such."""
 
+    continuous: bool = False
+    """Whether it is for `Box` actions, and not for discrete ones. It is refused on the other kind.
+
+    Its actions are then flat float32 vectors, in which −1 and 1 stand for the bounds.
+    """
+
     window: int = 0
     """How many single steps each row of a batch brings in its `window`. Set it by `setup`'s end."""
 

@@ -14,6 +14,8 @@ from nqrl import keys, seeds
 from nqrl.accel.adam import Adam
 from nqrl.accel.graphs import Recorder
 from nqrl.accel.process import seeded_torch
+from nqrl.algorithms.actor_policy import ActorPolicy
+from nqrl.algorithms.exploration import Repeats, single_steps
 from nqrl.algorithms.hyperparameters import Hyperparameters
 from nqrl.algorithms.optimizer import Optimizer
 from nqrl.algorithms.policy import Policy, epsilon_greedy
@@ -71,6 +73,14 @@ class Context:
         return self.rng("exploration")
 
     @cached_property
+    def repeats(self) -> Repeats | None:
+        """The random actions that `epsilon_greedy` is holding. The trainer saves them."""
+        chosen = self.hyperparameters
+        if chosen.epsilon_repeat == 1:
+            return None
+        return Repeats(chosen.epsilon_repeat, chosen.num_envs, self.interface.actions)
+
+    @cached_property
     def recorder(self) -> Recorder:
         """It holds the graphs of `record`, which the trainer makes between rounds."""
         return Recorder(self.graphs)
@@ -84,8 +94,13 @@ class Context:
         head: Callable[[int, int], Head],
         name: str,
         backbone: Callable[[Sequence[Leaf]], nn.Module] | None = None,
+        *,
+        dense: bool = True,
     ) -> Network:
-        """The run's backbone with this head, on the device. `name` seeds its first weights."""
+        """The run's backbone with this head, on the device. `name` seeds its first weights.
+
+        Unless `dense`, the backbone stops before the layers of the key `hidden`.
+        """
         chosen, leaves = self.hyperparameters, self.interface.leaves
         with seeded_torch(self.rng(name)):
             trunk: nn.Module
@@ -93,7 +108,13 @@ class Context:
                 trunk = OwnBackbone(backbone(leaves))
             else:
                 images = Convolutions(*(getattr(chosen, key) for key in keys.names(Convolutions)))
-                trunk = Backbone(leaves, chosen.hidden, chosen.layer_norm, images)
+                trunk = Backbone(
+                    leaves,
+                    chosen.hidden if dense else (),
+                    chosen.layer_norm,
+                    images,
+                    chosen.standardize,
+                )
                 if chosen.noisy:
                     make_noisy(trunk, chosen.noisy_sigma)
             with torch.no_grad():
@@ -136,12 +157,17 @@ class Context:
     def epsilon_greedy(self, scores: Scores, view: View, step: int) -> Array:
         """Each environment's allowed action of the highest score, or with chance ε a random one."""
         epsilon = self.schedule.epsilon(step + np.arange(len(view.mask)))
-        return epsilon_greedy(scores, self.device, view, epsilon, self.exploration)
+        if self.repeats:
+            drawn = self.repeats.draw(epsilon, self.exploration)
+        else:
+            drawn = single_steps(epsilon, view.mask.shape, self.exploration)
+        return epsilon_greedy(scores, self.device, view, *drawn)
 
     def policy(self, network: Network, rule: Rule | None = None) -> Policy:
         """A policy that plays by `rule`, or by the run's, with its own copy of the network."""
         rule, epsilon = rule or self.rule, self.hyperparameters.epsilon_final
-        return Policy(deepcopy(network), rule, self.interface, epsilon, self.rng("predict"))
+        kind = ActorPolicy if self.interface.is_continuous else Policy
+        return kind(deepcopy(network), rule, self.interface, epsilon, self.rng("predict"))
 
     def record(self, function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
         """The function of tensors, replayed from a recording of its kernels if graphs are on."""

@@ -1,4 +1,4 @@
-"""The config keys that say how an agent learns. Their defaults are the general recipe."""
+"""The config keys that say how an agent learns. A task's recipe is laid over their defaults."""
 
 from dataclasses import dataclass
 from typing import Annotated, Literal
@@ -49,6 +49,10 @@ class Hyperparameters:
     ] = False
     hidden: Annotated[Widths, doc("the width of each dense layer, in order")] = (128, 128)
     layer_norm: Annotated[bool, doc("put a layer norm after each dense layer")] = True
+    standardize: Annotated[
+        bool,
+        doc("shift and scale each number of a vector observation by its running mean and spread"),
+    ] = False
     dueling: Annotated[
         bool, doc("predict a part that all actions share, plus an advantage for each action")
     ] = False
@@ -167,6 +171,11 @@ class Hyperparameters:
     epsilon_steps: Annotated[Steps, doc("the number of steps after warmup over which ε falls")] = (
         10_000
     )
+    epsilon_repeat: Annotated[
+        int,
+        Field(ge=1, le=10_000),
+        doc("hold each random action for up to this many steps; ε stays the share of such steps"),
+    ] = 1
     bonus: Annotated[
         float,
         Field(ge=0),

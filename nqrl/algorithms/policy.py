@@ -11,6 +11,7 @@ import torch
 from numpy.typing import ArrayLike
 from torch import Tensor
 
+from nqrl.algorithms.exploration import single_steps
 from nqrl.algorithms.rules import Rule
 from nqrl.envs.learning import LearningWrappers, WrapperState, normalizer, warn_of_fresh
 from nqrl.envs.vector import View
@@ -30,21 +31,19 @@ def epsilon_greedy(
     score: Callable[[Sequence[Tensor]], Tensor],
     device: torch.device,
     view: View,
-    epsilon: Array | float,
-    rng: np.random.Generator,
+    explore: Array,
+    scores: Array,
 ) -> Array:
-    """An action index for each slot. To explore is to score the actions at random."""
-    explore = rng.random(len(view.mask)) < epsilon
-    scores = rng.random(view.mask.shape)
+    """An action index for each slot. Those that `explore` keep their random `scores`."""
     if not explore.all():
-        scores[~explore] = score(_on(device, view.observation)).cpu().numpy()[~explore]
+        scores[~explore] = score(on_device(device, view.observation)).cpu().numpy()[~explore]
     mask = None if view.mask.all() else torch.from_numpy(view.mask)
     if mask is not None and not view.mask.any(1).all():
         raise InputError("an action_mask allows no action: end the episode in that state")
     return best_action(torch.from_numpy(scores), mask).numpy()
 
 
-def _on(device: torch.device, leaves: Arrays) -> list[Tensor]:
+def on_device(device: torch.device, leaves: Arrays) -> list[Tensor]:
     return [torch.from_numpy(leaf).to(device) for leaf in leaves]
 
 
@@ -68,6 +67,8 @@ class Policy:
     the last wrapper to change them was `NormalizeObservation`, they take them from before it,
     and apply the run's statistics themselves. `prepare_env` gives the right ones in every case.
     """
+
+    return_name = "return"  # what a figure calls the quantity that is predicted
 
     def __init__(
         self,
@@ -110,18 +111,20 @@ class Policy:
         Unless `deterministic`, it explores as the run did at its end.
         """
         leaves, single = self._read(observation)
+        spec = self.interface.action_spec
         mask = np.ones((len(leaves[0]), self.interface.actions), bool)
         if action_masks is not None:
-            given = np.asarray(action_masks, bool)
-            if given.shape not in (mask.shape, mask.shape[1:]) or not given.any(-1).all():
+            given, shapes = np.asarray(action_masks, bool), [(spec.mask_size,)]
+            shapes.append((len(mask), spec.mask_size))
+            if given.shape not in shapes or not spec.allowed(given).any(-1).all():
                 raise InputError(
-                    f"action_masks must have shape {mask.shape[1:]} or {mask.shape}, "
-                    "and allow an action in every row"
+                    "action_masks must have shape {} or {}, ".format(*shapes)
+                    + "and allow an action in every row"
                 )
-            mask[:] = given
-        action = self.act(View(leaves, mask), 0.0 if deterministic else self._epsilon, self._rng)
-        action = self.interface.action_spec.to_env(action)
-        return (action.reshape(()) if single else action), state
+            mask[:] = spec.allowed(given)
+        view = View(leaves, mask)
+        action = self.act(view, 0.0, self._rng) if deterministic else self.explore(view, self._rng)
+        return spec.to_env(action)[(0, ...) if single else ...], state
 
     def distribution(self, observation: Any) -> Distribution:
         """The predicted return distribution: [action, atom], or [batch, action, atom]."""
@@ -130,11 +133,19 @@ class Policy:
 
     @torch.no_grad()
     def laws(self, leaves: Arrays) -> Distribution:
-        law = self.network(_on(self._device, leaves)).law()
+        law = self.network(on_device(self._device, leaves)).law()
         return Distribution(law.atoms.cpu().numpy(), law.weights.cpu().numpy())
 
+    def laws_of(self, leaves: Arrays, action: Array) -> Distribution:
+        """[batch, atom], for the action of each row."""
+        return self.laws(leaves)[np.arange(len(action)), action]
+
+    def explore(self, view: View, rng: np.random.Generator) -> Array:
+        return self.act(view, self._epsilon, rng)
+
     def act(self, view: View, epsilon: float, rng: np.random.Generator) -> Array:
-        return epsilon_greedy(self.scores, self._device, view, epsilon, rng)
+        drawn = single_steps(epsilon, view.mask.shape, rng)
+        return epsilon_greedy(self.scores, self._device, view, *drawn)
 
     def scores(self, observation: Sequence[Tensor]) -> Tensor:
         """[batch, actions], by the decision rule."""

@@ -43,7 +43,10 @@ def idle_keys(
     if context.fixed_policy:
         yield {"double_q", "bonus"}, "a fixed policy picks the actions"
     if agent.backbone:
-        yield {"backbone", "hidden", "layer_norm"}, "the agent brings its own backbone"
+        yield (
+            {"backbone", "hidden", "layer_norm", "standardize"},
+            "the agent brings its own backbone",
+        )
     if agent.optimizer:
         yield {"adam_eps"}, "the agent brings its own optimizer"
 
@@ -52,7 +55,8 @@ def blank_batch(context: Context, rows: int, window: int) -> Batch:
     """A batch with the shapes of the run's own, and windows of this many steps."""
     interface, device = context.interface, context.device
     observation = tuple(torch.from_numpy(leaf).to(device) for leaf in interface.blank(rows))
-    ones, action = torch.ones(rows, device=device), torch.zeros(rows, device=device).long()
+    ones, spec = torch.ones(rows, device=device), interface.action_spec
+    action = torch.zeros((rows, *spec.shape), dtype=getattr(torch, spec.dtype), device=device)
     mask = ones.bool()[:, None].repeat(1, interface.actions) if interface.masked else None
 
     def repeated(tensor: Tensor, times: int = window) -> Tensor:
@@ -77,7 +81,7 @@ def blank_batch(context: Context, rows: int, window: int) -> Batch:
         mask=mask,
         next_mask=mask,
         weight=ones,
-        index=action,
+        index=torch.zeros_like(ones).long(),
         window=steps,
     )
 

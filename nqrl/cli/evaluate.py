@@ -104,7 +104,10 @@ def main(arguments: list[str]) -> None:
     if recorder and (names := [wrapper.name for wrapper in loaded.policy.wrappers]):
         warnings.warn(f"the log's values have passed through {', '.join(names)}", stacklevel=1)
 
-    result = score(*trial, True, [x.watch for x in (calibrator, recorder) if x])
+    apart = calibrator if calibrator and calibrator.soft else None
+    result = score(*trial, True, [x.watch for x in (calibrator, recorder) if x and x is not apart])
+    if apart:
+        apart.play(trial, True)
     if recorder:
         recorder.write()
     content: dict[str, Any] = {"mean": result.mean, "std": result.std, "interval": result.interval}

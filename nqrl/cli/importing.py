@@ -1,4 +1,4 @@
-"""Turn the zip of an sb3-contrib QRDQN into a run."""
+"""Turn the zip of an sb3-contrib QRDQN or TQC into a run."""
 
 import sys
 from pathlib import Path
@@ -9,10 +9,10 @@ from nqrl.envs.protocol import AtariProtocol
 
 _DESCRIPTION = f"""{__doc__}
 
-QRDQN is the quantile regression DQN of sb3-contrib, Stable-Baselines3's companion library. The new
-run has the model's weights, so nqrl can evaluate, film and export it. It cannot be trained further.
-The zip does not say which environment it is for, so you name that here, with any wrappers. No code
-in the zip is run. The command prints the run's folder. Defaults are in brackets."""
+QRDQN and TQC are the distributional agents of sb3-contrib, Stable-Baselines3's companion library.
+The new run has the model's weights, so nqrl can evaluate, film and export it. It cannot be trained
+further. The zip does not say which environment it is for, so you name that here, with any wrappers.
+No code in the zip is run. The command prints the run's folder. Defaults are in brackets."""
 
 
 def main(arguments: list[str]) -> None:
@@ -20,7 +20,7 @@ def main(arguments: list[str]) -> None:
     add = parser.add_argument
     add("model", metavar="MODEL.zip", type=Path, help="the file that `model.save` wrote")
     add("--env", metavar="NAME|FILE", required=True, help="the environment that it was trained on")
-    add("--out", metavar="RUN", type=Path, help="a new folder [runs/<env>/qr_dqn-0-<time>]")
+    add("--out", metavar="RUN", type=Path, help="a new folder [runs/<env>/<agent>-0-<time>]")
     parser.add_keys("environment", Construction)
     parser.add_keys("Atari protocol", AtariProtocol)
     values = parser.parse(arguments)

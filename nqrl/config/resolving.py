@@ -44,6 +44,7 @@ class Config:
     offline: Offline
     log: Log | None  # what `offline.data` holds
     measure: Measure | None  # the user's function, where `settings.risk` names one
+    interface: Interface | None  # where it had to be read to choose the recipe
     reads_by_shape: bool = False  # as release 0.1 did, whose configs have no key `encoding`
 
     @property
@@ -58,7 +59,7 @@ class Config:
 
     def read_spaces(self) -> Interface:
         """The log's, or else the environment's, before any encoding is chosen."""
-        return self.log.interface if self.log else read_interface(self.env)
+        return self.interface or read_interface(self.env)
 
     def as_dict(self) -> dict[str, Any]:
         """Every key, as a config file that gives the same run."""
@@ -103,8 +104,11 @@ def resolve(overrides: dict[str, Any], file: Path | None = None) -> Config:
             rest["policy"] = _policy(rest["policy"])
         return env.check(rest, Settings, agent.options, Construction)
 
-    family = "tabular" if log and not env.name and log.is_tabular() else env.family
-    values = checked(_recipe(family, agent, env)) if family != "general" else {}
+    interface = log.interface if log else read_interface(env) if env.family == "general" else None
+    family = _family(env, log, interface)
+    values = checked(_recipe(family, agent, env)) if family else {}
+    if _is_stored(from_file):  # a run that is older than a key keeps what it ran with
+        values |= without(LATER_KEYS, agent.options)
     if env.gamma is not None:
         values["gamma"] = env.gamma
     if given.get("preset"):
@@ -129,7 +133,9 @@ def resolve(overrides: dict[str, Any], file: Path | None = None) -> Config:
     _refuse_tiny_replay(settings)
     options = plugins.reporting(Path(agent.name), keys.fill)(agent.options, values)
     env = env.under(without(values, options))
-    return Config(agent, options, env, settings, changed, offline, log, measure, by_shape)
+    return Config(
+        agent, options, env, settings, changed, offline, log, measure, interface, by_shape
+    )
 
 
 def as_released(env: EnvSource, stored: dict[str, Any]) -> EnvSource:
@@ -148,7 +154,11 @@ def former_defaults(stored: dict[str, Any]) -> set[str]:
 
 def _is_released(stored: dict[str, Any]) -> bool:
     """Whether it is the config of a run of release 0.1: it has every key but the later ones."""
-    return {"format", "eval_epsilon", "log_every"} <= stored.keys() and "encoding" not in stored
+    return _is_stored(stored) and "encoding" not in stored
+
+
+def _is_stored(values: dict[str, Any]) -> bool:
+    return {"format", "eval_epsilon", "log_every"} <= values.keys()
 
 
 def read_config(path: Path) -> dict[str, Any]:
@@ -172,6 +182,15 @@ def _offline(given: dict[str, Any], overrides: dict[str, Any]) -> Offline:
     if offline.iterations and "target_every" in overrides:
         raise InputError("iterations sets target_every: give one of the two")
     return offline
+
+
+def _family(env: EnvSource, log: Log | None, interface: Interface | None) -> str | None:
+    """The name of the task's recipe. A log of a general task starts from the keys' own defaults."""
+    if env.family != "general":
+        return env.family
+    if log:
+        return "tabular" if not env.name and log.is_tabular() else None
+    return "continuous" if interface and interface.is_continuous else "discrete"
 
 
 def _recipe(name: str, agent: AgentSource, env: EnvSource) -> dict[str, Any]:

@@ -1,4 +1,4 @@
-"""The config keys of a run. Their defaults are the general recipe."""
+"""The config keys of a run. A task's recipe is laid over their defaults."""
 
 import os
 from dataclasses import dataclass
@@ -110,6 +110,7 @@ LATER_KEYS = {
     for key in (
         *("encoding", "init_from", "init_checkpoint", "init_only", "noisy_sigma", "spectral_norm"),
         *("impala_width", "impala_pool", "munchausen_alpha", "munchausen_tau"),
+        *("epsilon_repeat", "standardize"),
     )
 }
 

@@ -78,6 +78,11 @@ def canonical(name: str) -> str:
 
 def make_log(columns: Columns, interface: Interface | None) -> Log:
     """With no `interface` from an environment or from the file, the values show what it is."""
+    if array := next((x.action_array for x in (interface, columns.interface) if x), None):
+        raise InputError(
+            f"only Discrete actions can be learned from a log, and these are {array}: "
+            "leave --data out, and train by playing"
+        )
     own = _own_names(columns)
     seen, masks = _observed(columns, own)
     if interface and columns.interface and len(seen) == len(columns.interface.leaves) > 1:

@@ -5,7 +5,8 @@ from typing import Any
 import numpy as np
 import torch
 
-from nqrl.specs import ActionSpec, Array
+from nqrl.actions import ActionSpec
+from nqrl.specs import Array
 
 
 class NStep:

@@ -10,7 +10,7 @@ import gymnasium as gym
 import numpy as np
 
 from nqrl.envs.learning import LearningWrappers, WrapperState, from_plain, to_plain
-from nqrl.envs.masks import MaskReader, mask_readers
+from nqrl.envs.masks import MaskReader, flat_mask, mask_readers
 from nqrl.errors import InputError
 from nqrl.specs import Array, Arrays, Interface
 
@@ -55,7 +55,7 @@ class Slot:
         frozen: bool = False,
     ) -> None:
         self.env = make()
-        self._interface, self._to_env = interface, interface.action_spec.to_env
+        self._interface, self._spec = interface, interface.action_spec
         self._any_action = np.ones(interface.actions, bool)
         self._mask_readers: list[MaskReader] = []
         self._wrappers, self._frozen = LearningWrappers(self.env), learned if frozen else ()
@@ -70,20 +70,20 @@ class Slot:
 
     def begin(self, seed: int) -> TimeStep:
         self._seed, self._score = seed, 0.0
-        self.actions: list[int] = []
+        self.actions: list[int | list[float]] = []
         if wrappers := self._wrappers:
             wrappers.take(self._frozen, frozen=True)
             self._wrappers_at_start = wrappers.state()
         outcome = self.env.reset(seed=seed)
         if self._interface.masked:
-            self._mask_readers = mask_readers(self.env, self._interface.actions)
+            self._mask_readers = mask_readers(self.env, self._spec.mask_size)
         self._now = TimeStep(*self._see(*outcome), first=True)
         if wrappers.raw_score is not None:
             wrappers.raw_score = 0.0
         return self._now
 
-    def play(self, action: int) -> TimeStep:
-        outcome = self.env.step(self._to_env(action))
+    def play(self, action: int | list[float]) -> TimeStep:
+        outcome = self.env.step(self._spec.to_env(action))
         try:
             observation, reward, terminated, truncated, info = outcome
             reward = float(reward)
@@ -155,9 +155,9 @@ class Slot:
         return leaves, mask
 
     def _checked_mask(self, given: Any) -> Array:
-        if (mask := np.array(given, bool)).shape != self._any_action.shape:
-            raise _wrong_shape("an action mask", mask.shape, self._any_action.shape)
-        return mask
+        if (mask := flat_mask(given)).shape != (self._spec.mask_size,):
+            raise _wrong_shape("an action mask", mask.shape, (self._spec.mask_size,))
+        return self._spec.allowed(mask)
 
 
 def _wrong_shape(what: str, given: tuple[int, ...], expected: tuple[int, ...]) -> InputError:

@@ -3,7 +3,9 @@
 import warnings
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from dataclasses import replace
 from functools import reduce
+from math import prod
 from operator import getitem
 from typing import Any
 
@@ -11,8 +13,9 @@ import numpy as np
 from gymnasium import Space, spaces
 
 from nqrl import plugins
+from nqrl.actions import ActionArray
 from nqrl.envs.learning import LearningWrappers
-from nqrl.envs.masks import mask_readers
+from nqrl.envs.masks import flat_mask, mask_readers
 from nqrl.envs.protocol import STACK
 from nqrl.envs.registry import EnvSource
 from nqrl.envs.slot import Slot
@@ -24,6 +27,8 @@ _Path = tuple[str | int, ...]
 # The network computes in float32 anyway, and torch cannot index the wider unsigned types.
 _STORED_AS = {"float64": "float32", "uint16": "int32", "uint32": "int64", "uint64": "int64"}
 _SAMPLED_STEPS = 100
+MOST_COMBINATIONS = 1024  # the head predicts a distribution for each
+UNBOUNDED = 3e38  # before Gymnasium 1.0, the largest float32 stood for infinity
 
 
 def read_interface(source: EnvSource) -> Interface:
@@ -39,7 +44,7 @@ def sample_observations(source: EnvSource, interface: Interface) -> Arrays:
         with closing(slot.env):
             seen = [slot.begin(0)]
             for step in range(1, _SAMPLED_STEPS):
-                action = int((rng.random(interface.actions) + seen[-1].mask).argmax())
+                action = interface.action_spec.random(seen[-1].mask, rng).tolist()
                 seen.append(slot.begin(step) if seen[-1].episode else slot.play(action))
         return batched([time_step.observation for time_step in seen])
 
@@ -54,31 +59,55 @@ def learning_wrappers(source: EnvSource) -> LearningWrappers:
 
 def _read_interface(source: EnvSource) -> Interface:
     with closing(source.make()) as env:
-        actions = env.action_space
-        if not isinstance(actions, spaces.Discrete):
-            kind = "continuous" if isinstance(actions, spaces.Box) else type(actions).__name__
-            raise InputError(
-                f"{source.name} has a {kind} action space, and these agents need a discrete "
-                "one: choose an environment with Discrete actions"
-            )
+        _refuse_unsized_parts(env.observation_space)
+        interface = _with_actions(tuple(leaves_of(env.observation_space)), env.action_space)
         match env.reset(seed=0):
             case (observation, dict() as info):
-                mask = info.get("action_mask")
+                mask, size = info.get("action_mask"), interface.action_spec.mask_size
             case _:
                 raise InputError(f"{source.name}: `reset` must return (observation, info)")
-        if mask is not None and np.shape(mask) != (actions.n,):
-            raise InputError(f"{source.name}: its action_mask must have {actions.n} entries")
-        _refuse_unsized_parts(env.observation_space)
-        leaves = tuple(leaves_of(env.observation_space))
-        _warn_of_lossy_dtypes(leaves, observation)
-        return Interface(
-            leaves=leaves,
-            actions=int(actions.n),
-            first_action=int(actions.start),
-            # Behind a wrapper, observations may no longer share their frames.
-            stack=STACK if source.family == "atari" and not source.construction.wrappers else 1,
-            masked=mask is not None or bool(mask_readers(env, int(actions.n))),
+        masked = mask is not None or bool(mask_readers(env, size))
+        if masked and interface.is_continuous:
+            raise InputError(f"{source.name} masks continuous actions: leave the mask out")
+        if mask is not None and flat_mask(mask).shape != (size,):
+            raise InputError(f"{source.name}: its action_mask must have {size} entries")
+        _warn_of_lossy_dtypes(interface.leaves, observation)
+        # Behind a wrapper, observations may no longer share their frames.
+        stack = STACK if source.family == "atari" and not source.construction.wrappers else 1
+        return replace(interface, stack=stack, masked=masked)
+
+
+def _with_actions(leaves: tuple[Leaf, ...], space: Space[Any]) -> Interface:
+    low: Any
+    high: Any
+    match space:
+        case spaces.Discrete():
+            return Interface(leaves, int(space.n), int(space.start))
+        case spaces.MultiDiscrete():
+            low, high = space.start, space.start + (space.nvec - 1)
+        case spaces.MultiBinary():
+            low, high = np.zeros(space.shape), np.ones(space.shape)
+        case spaces.Box():
+            low, high = space.low, space.high
+        case _:
+            raise InputError(
+                f"actions of type {type(space).__name__} cannot be learned: wrap the environment "
+                "so that it takes a Discrete, a MultiDiscrete, a MultiBinary or a Box"
+            )
+    ends = (tuple(np.ravel(end).astype(float).tolist()) for end in (low, high))
+    array = ActionArray(np.shape(low), str(space.dtype), *ends)
+    if not array.low or max(map(abs, array.low + array.high)) >= UNBOUNDED:
+        raise InputError(
+            f"the actions are {space}: give the action_space one or more numbers, each with "
+            "finite bounds"
         )
+    count = 1 if array.is_continuous else prod(array.sizes)
+    if count > MOST_COMBINATIONS:
+        raise InputError(
+            f"the actions have {count:,} combinations, and at most {MOST_COMBINATIONS:,} can be "
+            "learned: offer fewer, or take a Box of floats and use tqc"
+        )
+    return Interface(leaves, count, action_array=array)
 
 
 def _refuse_unsized_parts(space: Space[Any]) -> None:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections import defaultdict
+from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -12,9 +13,11 @@ from matplotlib.figure import Figure
 from nqrl import seeds
 from nqrl.agents import one_step_bellman
 from nqrl.algorithms import QLearning
+from nqrl.algorithms.actor_policy import ActorPolicy
 from nqrl.envs.slot import TimeStep
 from nqrl.envs.vector import View, view_of
 from nqrl.errors import InputError
+from nqrl.evaluation.scoring import Trial, score
 from nqrl.io import plots
 from nqrl.measures import Distribution
 from nqrl.runs.loading import LoadedRun
@@ -35,6 +38,7 @@ class Calibration:
     observed_mean: float
     steps: int
     bootstrapped: float  # the returns' mean weight on a prediction, where a time limit cut them
+    soft: bool = False  # whether they are an actor-critic's, and so include its entropy bonus
 
     def __str__(self) -> str:
         low, middle, high = (self.coverage[index] for index in (1, 9, 17))
@@ -47,6 +51,11 @@ class Calibration:
             text += (
                 f" ({self.bootstrapped:.0%} of a return is itself predicted, past the time limit)"
             )
+        if self.soft:
+            text += (
+                "; these are soft returns, with the entropy bonus, of episodes in which the actor "
+                "draws its actions, and truncation lowers the predictions"
+            )
         return text
 
 
@@ -55,14 +64,18 @@ class _Move(NamedTuple):
     mean: float
     reward: float
     terminal: bool
+    bonus: float  # for the action's entropy, in a soft return
 
 
 class Calibrator:
     """It watches an evaluation. Returns are those that were learned: discounted, and clipped or
-    ended at a lost life if the run's were."""
+    ended at a lost life if the run's were. An actor-critic's include its entropy bonus."""
 
     def __init__(self, loaded: LoadedRun) -> None:
-        self._policy, self._settings = loaded.policy, loaded.settings
+        self._policy, self._settings = copy(loaded.policy), loaded.settings
+        self.soft = isinstance(self._policy, ActorPolicy)
+        if isinstance(self._policy, ActorPolicy):
+            self._policy.samples = True
         algorithm = loaded.algorithm
         if isinstance(algorithm, QLearning) and algorithm.agent.target is one_step_bellman:
             raise InputError(
@@ -84,17 +97,26 @@ class Calibrator:
         self._moves: dict[int, list[_Move]] = defaultdict(list)
         self._rows: list[Array] = []  # each [steps, levels + 3]: quantiles, mean, return, weight
 
+    def play(self, trial: Trial, progress: bool) -> None:
+        """Watch the trial's episodes, played as the predictions assume.
+
+        Unless they are `soft`, `watch` may as well be given to the trial's evaluation.
+        """
+        loaded = copy(trial.loaded)
+        loaded.policy = self._policy
+        score(loaded, trial.source, trial.asked, progress, [self.watch])
+
     def watch(self, episodes: list[int], view: View, actions: Array, after: list[TimeStep]) -> None:
-        laws = self._policy.laws(view.observation)[np.arange(len(actions)), actions]
-        for episode, quantiles, mean, time_step in zip(
-            episodes, laws.quantile(LEVELS), laws.mean(), after, strict=True
+        laws, bonuses = self._policy.laws_of(view.observation, actions), self._bonus(view, actions)
+        for episode, quantiles, mean, time_step, bonus in zip(
+            episodes, laws.quantile(LEVELS), laws.mean(), after, bonuses, strict=True
         ):
             reward = (
                 np.clip(time_step.reward, -1, 1)
                 if self._settings.clip_rewards
                 else time_step.reward
             )
-            self._moves[episode].append(_Move(quantiles, mean, reward, time_step.terminal))
+            self._moves[episode].append(_Move(quantiles, mean, reward, time_step.terminal, bonus))
             if time_step.episode:
                 self._close(self._moves.pop(episode), time_step)
 
@@ -118,6 +140,7 @@ class Calibrator:
             float(returns.mean()),
             len(mean),
             float(weight.mean()),
+            self.soft,
         )
 
     def draw(self, path: Path, title: str) -> None:
@@ -138,20 +161,38 @@ class Calibrator:
         right.axline((observed[0], observed[0]), slope=1, color="grey", linestyle="--")
         right.plot(predicted, observed, "o-")
         right.set(xlabel="predicted quantile, over all steps", ylabel="quantile of the returns")
+        if self.soft:
+            right.set_xlabel(f"predicted quantile of the {self._policy.return_name}")
+            right.set_ylabel("quantile of the soft returns")
         return figure, list(zip(LEVELS, coverage, predicted, observed, strict=True))
 
     def _close(self, moves: list[_Move], last: TimeStep) -> None:
         """A game that the time limit cut goes on by one draw from its last prediction."""
         view = view_of([last], self._policy.interface)
-        law = self._policy.laws(view.observation)[0]
-        ahead, weight, rows = 0.0, 1.0, []
+        ahead, bonus, weight, rows = 0.0, 0.0, 1.0, []
         if not last.terminal:
-            ahead = float(law[self._policy.act(view, 0, self._rng)[0]].quantile(self._rng.random()))
-        for quantiles, mean, reward, terminal in reversed(moves):
-            discount = self._settings.gamma * (not terminal)
-            ahead, weight = reward + discount * ahead, discount * weight
-            rows.append([*quantiles, mean, ahead, weight])
+            action = self._policy.act(view, 0, self._rng)
+            law = self._policy.laws_of(view.observation, action)[0]
+            ahead, bonus = float(law.quantile(self._rng.random())), self._bonus(view, action)[0]
+        bonuses = self._paid([*(move.bonus for move in moves), bonus])
+        for move, paid in zip(reversed(moves), reversed(bonuses), strict=True):
+            discount = self._settings.gamma * (not move.terminal)
+            ahead, weight = move.reward + discount * ahead, discount * weight
+            rows.append([*move.quantiles, move.mean, ahead + paid, weight])
         self._rows.append(np.array(rows))
+
+    def _bonus(self, view: View, actions: Array) -> Array:
+        if isinstance(self._policy, ActorPolicy):
+            return self._policy.entropy_bonus(view.observation, actions)
+        return np.zeros(len(actions))
+
+    def _paid(self, bonuses: list[float]) -> list[float]:
+        """Each step's discounted bonuses. An n-step target has one only where it bootstraps."""
+        end, paid = len(bonuses) - 1, [0.0] * len(bonuses)
+        for step in reversed(range(end)):
+            later = min(step + self._settings.n_step, end)
+            paid[step] = self._settings.gamma ** (later - step) * (paid[later] + bonuses[later])
+        return paid[:end]
 
     def _columns(self) -> tuple[Array, Array, Array, Array]:
         table = np.concatenate(self._rows)

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from nqrl.errors import InputError
 from nqrl.evaluation.calibration import Calibration, Calibrator
-from nqrl.evaluation.scoring import open_trial, score
+from nqrl.evaluation.scoring import open_trial
 from nqrl.evaluation.video import Camera, Video, check_video_file
 from nqrl.io import plots
 
@@ -20,11 +20,11 @@ def measure_calibration(
 
     It plays the episodes that `evaluate` plays, and takes the same keywords. The figure sets the
     share of returns at or below each predicted quantile against that quantile's level. Nothing
-    is written: use `figure.savefig`.
+    is written: use `figure.savefig`. An actor draws its actions here, as it did in training.
     """
     trial = open_trial(run, checkpoint=checkpoint, **options)
     calibrator = Calibrator(trial.loaded)
-    score(*trial, progress, [calibrator.watch])
+    calibrator.play(trial, progress)
     figure, _ = calibrator.figure(f"Calibration of {trial.title}")
     plots.add_legend(figure)
     return calibrator.result(), figure

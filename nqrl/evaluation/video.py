@@ -40,14 +40,16 @@ class Video:
     """One episode, with what the agent predicted at each step. `nqrl.record_video` returns one."""
 
     action_names: list[str]
-    """The environment's name for each action, or else its number."""
+    """The environment's name for each action, or else its value. An actor's has one, "played"."""
     distributions: Distribution
     """[step, action, atom]: the return distributions that were predicted."""
     actions: Array
-    """[step]: the index, from 0, of the action played."""
+    """[step]: the index, from 0, of the action played; or an actor's, as the task took it."""
     scores: Array
     """[step]: the episode's score once that action was played."""
     _screens: list[Array] = field(repr=False)  # compressed, as a long one would not fit in memory
+    _rows: Array = field(repr=False)  # [step]: which of the distributions is the played action's
+    _return_name: str = field(repr=False)
 
     def __len__(self) -> int:
         return len(self.actions)
@@ -65,11 +67,11 @@ class Video:
         """The played action's return distribution, and the score, at each step."""
         figure, (left, right) = plots.panels(2, title)
         steps = np.arange(len(self))
-        played = self.distributions[steps, self.actions]
+        played = self.distributions[steps, self._rows]
         low, high = played.quantile([0.1, 0.9]).T
         left.fill_between(steps, low, high, alpha=0.25, linewidth=0, label="10% to 90% quantile")
         left.plot(steps, played.mean(), label="mean")
-        left.set(xlabel="step", ylabel="predicted return of the action played")
+        left.set(xlabel="step", ylabel=f"predicted {self._return_name}\nof the action played")
         right.step(steps, self.scores, where="post", color=plots.COLOURS[1])
         right.set(xlabel="step", ylabel="score so far")
         plots.add_legend(figure)
@@ -128,7 +130,10 @@ class Camera:
             env.reset(seed=0)
             _screen(env)
             meanings: list[str] = getattr(env.unwrapped, "get_action_meanings", list)()
-        numbers = [f"action {interface.first_action + n}" for n in range(interface.actions)]
+        numbers = ["played"]
+        if not interface.is_continuous:
+            values = interface.action_spec.to_env(np.arange(interface.actions))
+            numbers = [f"action {value}" for value in values.tolist()]
         self._names = meanings if len(meanings) == len(numbers) else numbers
 
     def shoot(self) -> Video:
@@ -141,13 +146,23 @@ class Camera:
             time_step = plugins.blaming("the environment", slot.begin)(seeds.draw_seed(rng))
             while not time_step.episode:
                 view = view_of([time_step], policy.interface)
-                actions.append(int(policy.act(view, asked.epsilon, rng)[0]))
+                actions.append(policy.act(view, asked.epsilon, rng)[0].tolist())
                 screens.append(cv2.imencode(".png", _screen(slot.env))[1])
-                laws.append(policy.laws(view.observation)[0])
+                if policy.interface.is_continuous:
+                    laws.append(
+                        policy.laws_of(view.observation, np.array(actions[-1:], np.float32))
+                    )
+                else:
+                    laws.append(policy.laws(view.observation)[0])
                 time_step = plugins.blaming("the environment", slot.play)(actions[-1])
                 scores.append(slot.score)
         predicted = Distribution([law.atoms for law in laws], [law.weights for law in laws])
-        return Video(self._names, predicted, np.array(actions), np.array(scores), screens)
+        played = rows = np.array(actions)
+        if policy.interface.is_continuous:
+            played, rows = policy.interface.action_spec.to_env(played), np.zeros(len(rows), int)
+        return Video(
+            self._names, predicted, played, np.array(scores), screens, rows, policy.return_name
+        )
 
     def _make(self) -> gym.Env[Any, Any]:
         env = self._trial.source.make()
@@ -188,7 +203,10 @@ class _Chart:
         self._canvas, self._panel = FigureCanvasAgg(figure), figure.add_subplot()
         panel, rows = self._panel, -np.arange(len(names))
         panel.set(xlim=self._grid[[0, -1]], ylim=(rows[-1] - 0.05, 1), yticks=rows + 0.4)
-        panel.set(xlabel="predicted return, and its mean", yticklabels=map(plots.plain, names))
+        panel.set(
+            xlabel=f"predicted {video._return_name}, and its mean",
+            yticklabels=map(plots.plain, names),
+        )
         panel.spines[["top", "right"]].set_visible(False)
         self._title = panel.set_title("step")
         self._canvas.draw()
@@ -207,7 +225,7 @@ class _Chart:
         heights = np.pad(0.85 * mass / mass.max(), [(0, 0), (1, 1)])
         for row, shape in enumerate(self._shapes):
             shape.set_xy(np.column_stack([np.pad(self._grid, 1, "edge"), heights[row] - row]))
-            shape.set_facecolor(plots.COLOURS[1 if row == video.actions[step] else 5])
+            shape.set_facecolor(plots.COLOURS[1 if row == video._rows[step] else 5])
         means = laws.mean()
         self._means.set_segments([[(x, -row), (x, 0.85 - row)] for row, x in enumerate(means)])
         self._title.set_text(f"step {step:,}, score {score:g}")

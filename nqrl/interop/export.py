@@ -11,35 +11,46 @@ import torch
 from torch import Tensor, nn
 
 from nqrl import plugins
+from nqrl.actions import Continuous
 from nqrl.algorithms.policy import Policy
 from nqrl.envs.learning import as_json, normalizer
 from nqrl.errors import InputError, describe
 from nqrl.io.files import prepare_new, replacing
+from nqrl.nn.actor_critic import ActorCriticHead
 
 
 class _Program(nn.Module):
     moments: Tensor | None  # [2, *shape]: the mean and the standard deviation to normalise by
+    actions: Tensor  # each as the environment takes it, or a Box's middle, radius and bounds
 
     def __init__(self, policy: Policy) -> None:
         super().__init__()
         self.network, self._rule = deepcopy(policy.network), policy.rule
         for weight in self.network.parameters():  # torch warns as it saves channels-last ones
             weight.data = weight.data.contiguous()
-        self._first_action = policy.interface.first_action
         moments, device = normalizer(policy.wrappers), next(self.network.parameters()).device
+        spec = policy.interface.action_spec
+        if isinstance(spec, Continuous):
+            self._shape, self._dtype = spec.array.shape, getattr(torch, spec.array.dtype)
+            actions = np.array([spec.middle, spec.radius, spec.low, spec.high])
+        else:
+            actions = spec.to_env(np.arange(policy.interface.actions))
+        self.register_buffer("actions", torch.tensor(actions, device=device))
         self.register_buffer("moments", moments and torch.tensor(np.array(moments), device=device))
 
     def forward(self, *observation: Tensor) -> dict[str, Tensor]:
         if self.moments is not None:
             observation = (((observation[0] - self.moments[0]) / self.moments[1]).float(),)
         prediction = self.network(observation)
-        law, scores = prediction.law(), self._rule(prediction)
-        return {
-            "action": scores.argmax(1) + self._first_action,
-            "scores": scores,
-            "atoms": law.atoms,
-            "weights": law.weights.expand_as(law.atoms),
-        }
+        if isinstance(prediction.head, ActorCriticHead):
+            middle, radius, low, high = self.actions
+            law = prediction.law(action := prediction.head.actor(prediction.features))
+            action = (middle + radius * action).clamp(low, high).to(self._dtype)
+            played = {"action": action.reshape(-1, *self._shape)}
+        else:
+            law, scores = prediction.law(), self._rule(prediction)
+            played = {"action": self.actions[scores.argmax(1)], "scores": scores}
+        return played | {"atoms": law.atoms, "weights": law.weights.expand_as(law.atoms)}
 
 
 def export(policy: Policy, path: str | os.PathLike[str]) -> None:

@@ -15,13 +15,13 @@ import numpy as np
 from gymnasium import Space, spaces, wrappers
 
 from nqrl.envs.registry import EnvSource
+from nqrl.envs.spaces import UNBOUNDED
 from nqrl.errors import InputError
 from nqrl.specs import Array
 
 # One entry of a Dict, as `{'key': Box(…)}` or as `OrderedDict([('key', Box(…))])` prints it.
 _ENTRY = re.compile(r"""('(?:[^'\\]|\\.)*'|"[^"]*")[:,] (\w+\((?:[^()]|\([^()]*\))*\))""")
 _BOX = re.compile(r"Box\(([^,]*), ([^,]*), (\(.*\)), (\w+)\)")
-_UNBOUNDED = 3e38  # before Gymnasium 1.0, the largest float32 stood for infinity
 _ADVICE = "give the --env, and any --env-kwargs and --wrappers, that it was trained on"
 
 
@@ -132,7 +132,7 @@ def _brief(array: str) -> str:
 
 def _numbers(array: str) -> Array:
     values = [{"False": "0", "True": "1"}.get(word, word) for word in _words(array)]
-    return np.array(values, float).clip(-_UNBOUNDED, _UNBOUNDED)
+    return np.array(values, float).clip(-UNBOUNDED, UNBOUNDED)
 
 
 def _short(text: str) -> str:

@@ -1,6 +1,7 @@
 """The trunk that every agent shares: observations in, features out."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 from math import prod
 
 import torch
@@ -12,6 +13,17 @@ from nqrl.nn.images import Convolutions, Image
 from nqrl.specs import Leaf
 
 _AUTO = Convolutions()
+_LEAST_VARIANCE, _FARTHEST = 1e-12, 10  # the second is in standard deviations
+
+
+def dense_layers(features: int, hidden: Sequence[int], layer_norm: bool) -> nn.Sequential:
+    layers = nn.Sequential()
+    for inputs, width in pairwise([features, *hidden]):
+        layers.append(Dense(inputs, width))
+        if layer_norm:
+            layers.append(nn.LayerNorm(width))
+        layers.append(nn.ReLU(inplace=True))
+    return layers
 
 
 class Backbone(nn.Module):
@@ -23,21 +35,15 @@ class Backbone(nn.Module):
         hidden: Sequence[int],
         layer_norm: bool,
         images: Convolutions = _AUTO,
+        standardize: bool = False,
     ) -> None:
         super().__init__()
         kind = images.backbone
         if kind != "auto" and not any(leaf.kind == "image" for leaf in leaves):
             raise InputError(f"the {kind} backbone is for images, and here are none: use auto")
-        encoders = [_encoder(leaf, images) for leaf in leaves]
+        encoders = [_encoder(leaf, images, standardize) for leaf in leaves]
         self.encoders = nn.ModuleList(encoders)
-        self.dense = nn.Sequential()
-        features = sum(encoder.features for encoder in encoders)
-        for width in hidden:
-            self.dense.append(Dense(features, width))
-            if layer_norm:
-                self.dense.append(nn.LayerNorm(width))
-            self.dense.append(nn.ReLU(inplace=True))
-            features = width
+        self.dense = dense_layers(sum(x.features for x in encoders), hidden, layer_norm)
 
     def forward(self, observation: Sequence[Tensor]) -> Tensor:
         """[batch, features]. Under autocast, pixels are cast straight to its dtype."""
@@ -59,10 +65,12 @@ class OwnBackbone(nn.Module):
         return self.module.train(torch.is_grad_enabled())(*observation)
 
 
-def _encoder(leaf: Leaf, images: Convolutions) -> "Image | _Vector | _Category":
+def _encoder(leaf: Leaf, images: Convolutions, standardize: bool) -> "Image | _Vector | _Category":
     if leaf.kind == "image":
         return Image(leaf, images)
-    return _Vector(leaf) if leaf.kind == "vector" else _Category(leaf)
+    if leaf.kind == "category":
+        return _Category(leaf)
+    return _Standardized(leaf) if standardize else _Vector(leaf)
 
 
 class _Vector(nn.Module):
@@ -73,6 +81,31 @@ class _Vector(nn.Module):
 
     def forward(self, x: Tensor, dtype: torch.dtype) -> Tensor:
         return x.reshape(-1, self.features).to(dtype) * self.scale
+
+
+class _Standardized(_Vector):
+    """Its statistics are those of all the batches that it has learned from."""
+
+    mean: Tensor
+    variance: Tensor
+    batches: Tensor
+
+    def __init__(self, leaf: Leaf) -> None:
+        super().__init__(leaf)
+        self.register_buffer("mean", torch.zeros(self.features))
+        self.register_buffer("variance", torch.ones(self.features))
+        self.register_buffer("batches", torch.zeros((), dtype=torch.int64))
+
+    def forward(self, x: Tensor, dtype: torch.dtype) -> Tensor:
+        x = super().forward(x, torch.float32)
+        if self.training and torch.is_grad_enabled():
+            share = self.batches.add_(1).reciprocal()
+            mean = x.mean(0)
+            between = (1 - share) * (mean - self.mean).square()
+            self.variance.lerp_((x - mean).square().mean(0) + between, share)
+            self.mean.lerp_(mean, share)
+        spread = self.variance.clamp(min=_LEAST_VARIANCE).sqrt()
+        return ((x - self.mean) / spread).clamp(-_FARTHEST, _FARTHEST).to(dtype)
 
 
 class _Category(nn.Module):

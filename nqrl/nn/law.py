@@ -30,7 +30,9 @@ class Law:
     def crossing_rate(self) -> Tensor:
         """The share of neighbouring levels whose atoms are in the wrong order."""
         atoms = self.atoms
-        if self.levels is not None:
+        if "members" in self.extras:  # the [..., N, K] quantiles that it pools, each in its order
+            atoms = self.extras["members"]
+        elif self.levels is not None:
             atoms = atoms.gather(-1, self.levels.argsort(-1).expand_as(atoms))
         crossed = atoms.diff(dim=-1) < 0
         return crossed.sum() / max(crossed.numel(), 1)

@@ -47,6 +47,11 @@ class LoadedRun:
         self.settings = keys.read(Settings, without(values, source.options))
         context = Context(interface, self.settings, choose_device(device), measure=measure)
         self.algorithm = source.algorithm(keys.read(source.options, stored), context)
+        if self.algorithm.continuous and self.settings.risk != stored.get("risk"):
+            raise InputError(
+                f"the actor of {self.run} was trained to seek the {stored.get('risk')}, and ranks "
+                "no actions as it plays: leave --risk out, or train a run with it"
+            )
         self.policy = self.algorithm.policy()
         with self.run.reading(checkpoint) as saved:
             self.policy.network.load_state_dict(saved["network"])
@@ -104,4 +109,5 @@ def _named_again(run: Run, key: str, stored: dict[str, Any], given: Any) -> Any:
 
 
 def _layout(interface: Interface) -> object:
-    return interface.actions, [(leaf.shape, leaf.starts, leaf.sizes) for leaf in interface.leaves]
+    leaves = [(leaf.shape, leaf.starts, leaf.sizes) for leaf in interface.leaves]
+    return interface.actions, interface.action_array, leaves

@@ -21,7 +21,15 @@ from nqrl.training.interface import choose_interface
 from nqrl.training.trainer import Trainer
 
 _FOR_IMPALA = {"impala_width", "impala_pool", "spectral_norm"}
-_FOR_PLAYING = {"warmup", "replay_size", "n_step", "bonus", "epsilon_start", "epsilon_steps"}
+_FOR_PLAYING = {
+    "warmup",
+    "replay_size",
+    "n_step",
+    "bonus",
+    "epsilon_start",
+    "epsilon_steps",
+    "epsilon_repeat",
+}
 
 
 def with_threads(config: Config) -> Config:
@@ -99,11 +107,12 @@ def _replay(config: Config, interface: Interface, device: torch.device, window: 
 
 
 def _refuse_idle_keys(config: Config, algorithm: Algorithm) -> None:
-    settings = config.settings
+    settings, kinds = config.settings, {leaf.kind for leaf in algorithm.context.interface.leaves}
     of_the_run = (
         (not settings.prioritized, {"priority_alpha", "priority_beta"}, "--prioritized is off"),
         (not settings.noisy, {"noisy_sigma"}, "--noisy is off"),
         (settings.backbone != "impala", _FOR_IMPALA, "--backbone is not impala"),
+        ("vector" not in kinds, {"standardize"}, "no part of the observation is a vector"),
         (config.log, _FOR_PLAYING, "the run learns from a log's single transitions"),
         (not settings.init_from, {"init_checkpoint", "init_only"}, "there is no --init-from"),
         (not config.env.name, {"eval_every", "max_episode_steps"}, "there is no --env"),

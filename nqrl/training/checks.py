@@ -102,7 +102,8 @@ def _shapes(given: Keys) -> str:
             raise InputError(f"the weights of {call} do not sum to 1")
     if not mean.isfinite().all():
         raise InputError("the predictions are not finite after a few updates")
-    if not _close(every.atoms[torch.arange(5), batch.action], taken.atoms):
+    chosen = not trainer.algorithm.continuous  # where law() is of the actor's own action alone
+    if chosen and not _close(every.atoms[torch.arange(5), batch.action], taken.atoms):
         raise InputError("law(action) is not that action's part of law()")
     if not _close(mean, every.mean()):
         raise InputError("the head's mean() is not the mean of its law()")

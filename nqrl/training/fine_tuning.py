@@ -7,7 +7,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from nqrl.agents.registry import BUILT_IN
+from nqrl.agents.registry import DISCRETE
 from nqrl.algorithms import Algorithm
 from nqrl.config.resolving import Config
 from nqrl.envs.learning import WrapperState, read_learned
@@ -18,7 +18,15 @@ from nqrl.runs.folder import Run
 from nqrl.runs.loading import LoadedRun
 
 _ENCODER = "backbone."
-_ENCODER_KEYS = ("backbone", "hidden", "layer_norm", "impala_width", "impala_pool", "spectral_norm")
+_ENCODER_KEYS = (
+    "backbone",
+    "hidden",
+    "layer_norm",
+    "impala_width",
+    "impala_pool",
+    "spectral_norm",
+    "standardize",
+)
 # Random streams and the scale of a noisy layer's noise. Either run may be without them.
 _OWN = ("._extra_state", ".weight_spread", ".bias_spread")
 
@@ -72,7 +80,7 @@ def _refuse_other_head(
     actions = run.manifest().interface.actions
     stored = run.config()
     with torch.no_grad():
-        if not misfit and stored.get("agent") in BUILT_IN:
+        if not misfit and stored.get("agent") in DISCRETE:
             _load(network, weights, "")
             theirs = LoadedRun(run, checkpoint, risk="mean").policy  # its own may be code
             prediction = theirs.network([*map(torch.from_numpy, theirs.interface.blank(1))])

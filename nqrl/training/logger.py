@@ -79,10 +79,11 @@ class Logger:
     def log_training(self, trainer: Trainer, policy: Policy) -> dict[str, float]:
         step, updates, schedule = trainer.step, trainer.updates, trainer.context.schedule
         values = {
-            "rollout/exploration_rate": float(schedule.epsilon(step)),
             "time/fps": step / self.seconds(),
             "time/saving_share": self.saving_seconds / self.seconds(),
         }
+        if not trainer.algorithm.continuous:
+            values["rollout/exploration_rate"] = float(schedule.epsilon(step))
         if (score := self.recent_score()) is not None:
             values["rollout/ep_rew_mean"] = score
             values["rollout/ep_len_mean"] = fmean(episode.length for episode in self._episodes)
@@ -141,5 +142,6 @@ class Logger:
         batch = trainer.experience.spread(64).to(self._device)
         law = policy.network(batch.observation).law(batch.action)
         atoms, weights = law.atoms.cpu(), law.weights.expand_as(law.atoms).cpu()
-        self._events.histogram(trainer.step, "train/predicted_return", atoms, weights)
+        tag = f"train/predicted_{policy.return_name.replace(',', '').replace(' ', '_')}"
+        self._events.histogram(trainer.step, tag, atoms, weights)
         return {"train/crossing_rate": law.crossing_rate().item()}

@@ -47,12 +47,18 @@ def summary(config: Config, trainer: Trainer, run: Run) -> Iterator[str]:
         "rewards clipped for learning only" if settings.clip_rewards else "rewards unclipped",
         f"evaluation at epsilon {settings.eval_epsilon:g}",
     ]
-    if (settings.risk, settings.policy) != ("mean", "greedy"):
+    interface = trainer.context.interface
+    if interface.is_continuous:
+        yield f"The critics learn the soft, truncated return. The actor seeks its {settings.risk}"
+    elif (settings.risk, settings.policy) != ("mean", "greedy"):
         yield f"It learns the return of the {settings.policy} policy, and acts by {settings.risk}"
     if env.name:
         yield f"Protocol: {', '.join(protocol)}"
-    yield from describe_parts(trainer.context.interface)
-    if trainer.context.interface.masked:
+    yield from describe_parts(interface)
+    if interface.action_array:
+        count = f", in {interface.actions:,} combinations" * (not interface.is_continuous)
+        yield f"Actions: {interface.action_array}{count}"
+    if interface.masked:
         yield "Actions that the environment masks are never played"
     if names := [wrapper.name for wrapper in (trainer.envs.learned() if trainer.envs else ())]:
         yield f"Saved with the run, and frozen in evaluation: {', '.join(names)}"

@@ -109,12 +109,15 @@ class Trainer:
         return {
             "algorithm": self.algorithm.state_dict(),
             "exploration": self.context.exploration.bit_generator.state,
+            "repeats": self.context.repeats and self.context.repeats.state_dict(),
             "torch": torch_rng_state(self.context.device),  # dropout draws from it
         }
 
     def _load_learning_state(self, saved: dict[str, Any]) -> None:
         self.algorithm.load_state_dict(saved["algorithm"])
         self.context.exploration.bit_generator.state = saved["exploration"]
+        if self.context.repeats:
+            self.context.repeats.load_state_dict(saved["repeats"])
         set_torch_rng_state(saved["torch"], self.context.device)
 
     def _lagging_round(self) -> tuple[list[Episode], list[tuple[Tensor, Update]]]:

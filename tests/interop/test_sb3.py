@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 import torch
 from gymnasium import spaces
-from sb3_contrib import QRDQN
+from sb3_contrib import QRDQN, TQC
 from sb3_contrib.qrdqn import policies
 from stable_baselines3 import DQN
 from stable_baselines3.common.env_util import make_atari_env, make_vec_env
@@ -217,3 +217,33 @@ def test_our_head_learns_in_their_qrdqn_and_never_crosses(policy, space):
     learned = quantiles(QRDQN.load("model.zip"), env.reset(seed=0)[0])[0]
     assert (np.diff(learned) >= 0).all()
     assert learned[1].mean() > learned[0].mean() + 0.3
+
+
+@pytest.mark.parametrize(
+    ("kind", "seen", "keys"),
+    [
+        ("MlpPolicy", spaces.Box(-1, 1, (3,)), {"n_steps": 2}),
+        ("MultiInputPolicy", PARTS, {"ent_coef": 0.2}),
+    ],
+)
+def test_an_imported_tqc_has_the_same_actions_quantiles_and_temperature(kind, seen, keys):
+    actions = spaces.Box(np.float32([-3, 0]), np.float32([1, 9]))
+    env = register(Noise, 9, observations=seen, actions=actions)
+    network = {"net_arch": {"pi": [8], "qf": [6, 7]}, "n_critics": 3, "n_quantiles": 5}
+    model = TQC(kind, env, policy_kwargs=network, learning_rate=0.01, **SMALL | keys).learn(24)
+    policy, seen = imported(model, env), make_vec_env(env, 5, seed=1).reset()
+    action, _ = model.predict(seen, deterministic=True)
+    np.testing.assert_allclose(policy.predict(seen, deterministic=True)[0], action, atol=1e-5)
+    scaled = torch.tensor(model.policy.scale_action(action[::-1]))
+    with torch.no_grad():
+        atoms = model.critic(model.policy.obs_to_tensor(seen)[0], scaled).flatten(1)
+    np.testing.assert_allclose(policy.distribution(seen, action[::-1]).atoms, atoms, atol=1e-4)
+    temperature = keys.get("ent_coef") or model.log_ent_coef.exp().item()
+    assert policy.head.log_temperature.exp().item() == pytest.approx(temperature)
+    assert len(nqrl.evaluate("run", episodes=2).returns) == 2
+
+
+def test_a_tqc_with_state_dependent_noise_is_refused(capsys):
+    TQC("MlpPolicy", "Pendulum-v1", use_sde=True, **SMALL).save("model")
+    assert main(["import", "model", "--env", "Pendulum-v1"]) == 2
+    assert "gSDE" in capsys.readouterr().err

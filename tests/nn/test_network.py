@@ -1,3 +1,4 @@
+import numpy as np
 import pytest
 import torch
 from torch.nn import functional
@@ -77,3 +78,21 @@ def test_a_motion_backbone_sees_the_newest_frame_and_the_changes_before_it(kind,
     seen = torch.cat([4 * (grey[:, 1:] - grey[:, :-1]), grey[:, -1:]], 1)
     expected = backbone.encoders[0].convolutions(seen).permute(0, 2, 3, 1).flatten(1)
     torch.testing.assert_close(backbone([frames]), expected, atol=1e-4, rtol=0)
+
+
+def test_standardizing_uses_the_moments_of_all_that_was_learned_from():
+    backbone = Backbone([Leaf("vector", (3,), "float32")], [], False, standardize=True)
+    rng = np.random.default_rng(0)
+    batches = rng.normal([1e4, 0, 5], [1, 1e-3, 0], (6, 50, 3)) + np.arange(6)[:, None, None] * [
+        1,
+        0,
+        0,
+    ]
+    batches = torch.tensor(batches).float()
+    for batch in batches:
+        backbone([batch])
+        with torch.no_grad():
+            backbone([batch + 9])  # as in acting and in a target, which teach it nothing
+    rows = batches.flatten(0, 1).double()
+    expected = ((rows - rows.mean(0)) / rows.std(0, correction=0)).nan_to_num()
+    np.testing.assert_allclose(backbone.eval()([rows.float()]), expected, atol=2e-3)

@@ -1,0 +1,271 @@
+"""Truncated Quantile Critics (Kuznetsov et al., 2020), a soft actor-critic on distributions.
+
+N critics each predict K quantiles Z of the soft return, which pays the actor's entropy too. The
+target pools the atoms of the target critics, and drops the highest against overestimation:
+
+    y = r + γ (the lowest N (K − d) atoms of Z⁻(x′, a′) − α ln π(a′ | x′))        a′ ~ π(x′)
+
+The critics descend their quantile loss against y, the actor ascends risk(Z(x, a)) − α ln π(a | x)
+for a ~ π(x), and the temperature α rises while the actor's entropy is below its target.
+"""
+
+from collections.abc import Callable, Collection, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import numpy as np
+import torch
+from pydantic import Field
+from torch import Tensor
+
+from nqrl.accel.kernels import lowest
+from nqrl.algorithms.algorithm import Algorithm, Update
+from nqrl.algorithms.context import Context, blank_prediction
+from nqrl.algorithms.optimizer import Optimizer
+from nqrl.algorithms.policy import Policy, on_device
+from nqrl.data.batch import Batch
+from nqrl.envs.vector import View
+from nqrl.errors import InputError
+from nqrl.keys import Widths, doc
+from nqrl.nn import Fit, Head, Law, Network, Prediction, Stream
+from nqrl.nn.actor_critic import Actor, ActorCriticHead, Critic
+from nqrl.specs import Array
+
+_Temperature = Annotated[float, Field(ge=1e-12, le=1e6)]
+_SWITCHES = ("dueling", "noisy", "double_q", "munchausen_alpha", "bonus")
+_EPSILON = ("epsilon_start", "epsilon_final", "epsilon_steps", "epsilon_repeat")
+
+
+@dataclass(frozen=True)
+class ActorCriticOptions:
+    """The config keys of every actor-critic."""
+
+    critics: Annotated[int, Field(ge=1, le=64), doc("how many critics")] = 2
+    drop: Annotated[int, Field(ge=0), doc("top atoms that a target drops, for each critic")] = 2
+    actor_hidden: Annotated[Widths | None, doc("the actor's layers; by default hidden")] = None
+    temperature: Annotated[_Temperature | None, doc("the entropy's weight; by default learned")] = (
+        None
+    )
+    initial_temperature: Annotated[_Temperature, doc("where a learned temperature starts")] = 1.0
+    target_entropy: Annotated[
+        Annotated[float, Field(ge=-1e6, le=1e6)] | None,
+        doc("the entropy that it steers to; by default minus the action's size"),
+    ] = None
+
+
+class ActorCritic(Algorithm):
+    """The algorithm of `tqc` and `nq_tqc`. A subclass may replace any of its steps.
+
+    `head` makes a critic's head of equally weighted quantiles, `loss` is as an `Agent`'s, and
+    `options` are `tqc.Options` or extend them. Actions are flat, with the bounds at −1 and 1.
+    """
+
+    online: Network
+    """The network that is trained. Its head has the `actor`, `critics` and `log_temperature`."""
+    acting: Network
+    """The network that acts, draws a target's next action, is evaluated and is saved.
+
+    It is `online` itself, unless a lag or `average_over` makes it a copy or a running average.
+    """
+    target: Network
+    """The target network, which moves toward `acting` by `polyak` before every update."""
+
+    continuous = concurrent = True
+
+    def __init__(
+        self,
+        head: Callable[[int, int], Head],
+        loss: Callable[[Prediction, Tensor, Law], Fit],
+        options: ActorCriticOptions,
+    ) -> None:
+        self._critic_head, self._loss, self._options = head, loss, options
+
+    def __init_subclass__(cls) -> None:
+        """A subclass may share more between the threads, so it is concurrent only if it says so."""
+        cls.concurrent = vars(cls).get("concurrent", False)
+
+    def setup(self, context: Context) -> None:
+        super().setup(context)
+        chosen = context.hyperparameters
+        (self._size,) = context.interface.action_spec.shape
+        self._refuse_q_learning_keys()
+        self.online = self._build_network("online")
+        self._refuse_unreachable_options()
+        apart = chosen.lag or chosen.average_over > 1
+        self.acting = self._build_network("acting") if apart else self.online
+        self.target = self._build_network("frozen").requires_grad_(False)
+        for copy in (self.acting, self.target):
+            copy.move_toward(self.online, 1)
+        head = _head(self.online)
+        head.log_temperature.requires_grad_(self._options.temperature is None)
+        self._critic_optimizer = context.optimizer(
+            [*self.online.backbone.parameters(), *head.critics.parameters()]
+        )
+        self._actor_optimizer = context.optimizer(
+            x for x in (*head.actor.parameters(), head.log_temperature) if x.requires_grad
+        )
+        self._noise = {x: context.module(Stream, f"{x} noise") for x in ("act", "target", "actor")}
+        self._rule = context.rule
+        self._recorded_action = context.record(self._explore)
+        self._recorded_target = context.record(self._refreshed_target)
+        self._recorded_step = context.record(self.gradient_step)
+
+    def _build_network(self, name: str) -> Network:
+        """The backbone only encodes the observation, and only the critics' loss trains it."""
+        options, chosen = self._options, self.context.hyperparameters
+        hidden = chosen.hidden if options.actor_hidden is None else options.actor_hidden
+
+        def head(features: int, _: int) -> ActorCriticHead:
+            critics = [
+                Critic(features + self._size, chosen.hidden, chosen.layer_norm, self._critic_head)
+                for _ in range(options.critics)
+            ]
+            actor = Actor(features, self._size, hidden, chosen.layer_norm)
+            temperature = options.temperature or options.initial_temperature
+            return ActorCriticHead(actor, critics, temperature)
+
+        return self.context.network(head, name, dense=False)
+
+    # Acting
+
+    def act(self, view: View, step: int) -> Array:
+        context = self.context
+        if step < context.hyperparameters.warmup:
+            return context.interface.action_spec.random(view.mask, context.exploration)
+        action = self._recorded_action(on_device(context.device, view.observation)).cpu().numpy()
+        if not np.isfinite(action).all():
+            raise InputError(
+                f"the actor's action was not finite at step {step:,}: start a run with a lower "
+                "--lr, or with --max-grad-norm 10"
+            )
+        return action.copy()  # a GPU's graph writes its next result in the same place
+
+    def _explore(self, observation: Sequence[Tensor]) -> Tensor:
+        return self._sample(self.acting, self.acting(observation).features, "act")[0]
+
+    def _sample(self, network: Network, features: Tensor, use: str) -> tuple[Tensor, Tensor]:
+        noise = self._noise[use].normal((len(features), self._size), features.device)
+        return _head(network).actor.sample(features, noise)
+
+    # The target
+
+    def prepare(self, batch: Batch, update: int) -> Any:
+        return self._recorded_target(batch)
+
+    def _refreshed_target(self, batch: Batch) -> Law:
+        self.target.move_toward(self.acting, self.context.hyperparameters.polyak)
+        return self.compute_target(batch)
+
+    def compute_target(self, batch: Batch) -> Law:
+        """The [batch, N (K − d)] equally weighted points that each critic moves toward."""
+        features = self.acting(batch.next_observation).features
+        action, log_prob = self._sample(self.acting, features, "target")
+        atoms = self.target(batch.next_observation).law(action).atoms
+        kept = atoms.shape[1] - self._options.critics * self._options.drop
+        bonus = -_head(self.acting).log_temperature.exp() * log_prob
+        soft = lowest(atoms, kept) + bonus[:, None]
+        return Law(soft, soft.new_full([kept], 1 / kept)).backed_up(batch.reward, batch.discount)
+
+    # Learning
+
+    def update(self, batch: Batch, prepared: Any, update: int) -> Update:
+        for optimizer in (self._critic_optimizer, self._actor_optimizer):
+            optimizer.scale_rate(self.context.schedule.lr_share(update))
+        return self._recorded_step(batch, prepared)
+
+    def gradient_step(self, batch: Batch, target: Law) -> Update:
+        """The critics take a step, and then the actor and the temperature take one on them."""
+        head, prediction = _head(self.online), self.online(batch.observation)
+        fit = self.compute_loss(prediction, batch, target)
+        critic_loss = (fit.loss * batch.weight).mean()
+        self._descend(critic_loss, self._critic_optimizer)
+
+        features, temperature = prediction.features.detach(), head.log_temperature.detach().exp()
+        action, log_prob = self._sample(self.online, features, "actor")
+        actor_loss = (temperature * log_prob - self.compute_value(features, action)).mean()
+        entropy, goal = -log_prob.detach().mean(), self._options.target_entropy
+        excess = entropy - (-self._size if goal is None else goal)
+        self._descend(actor_loss + head.log_temperature * excess, self._actor_optimizer)
+
+        logs = {name: value.detach().float().mean() for name, value in fit.logs.items()}
+        logs |= {"critic_loss": critic_loss.detach(), "actor_loss": actor_loss.detach()}
+        logs |= {"ent_coef": temperature, "entropy": entropy}
+        return Update(logs | {"loss": (critic_loss + actor_loss).detach()}, fit.priority.detach())
+
+    def compute_loss(self, prediction: Prediction, batch: Batch, target: Law) -> Fit:
+        """Each row's loss and priority. The loss is the mean over all the critics' atoms."""
+        fit = self._loss(prediction, batch.action, target)
+        return Fit(fit.loss / self._atoms, fit.priority, fit.logs)
+
+    def compute_value(self, features: Tensor, action: Tensor) -> Tensor:
+        """[batch]: what the actor maximises beside its entropy. No atom is dropped from it."""
+        head = _head(self.online)
+        if self._rule is Prediction.mean:  # which a non-crossing head has without its gaps
+            return head.mean(features, action)[:, 0]
+        return self._rule(_Played(head, features, action))[:, 0]
+
+    def _descend(self, loss: Tensor, optimizer: Optimizer) -> None:
+        optimizer.zero_grad()
+        loss.backward(inputs=list(optimizer.parameters))
+        if limit := self.context.hyperparameters.max_grad_norm:
+            torch.nn.utils.clip_grad_norm_(optimizer.parameters, limit)
+        optimizer.step()
+
+    def end_round(self, updates: range) -> None:
+        if self.acting is not self.online:
+            share = self.context.schedule.average_share(updates.stop, len(updates))
+            self.acting.move_toward(self.online, share)
+
+    def policy(self) -> Policy:
+        return self.context.policy(self.acting)
+
+    # What does not apply
+
+    def idle_keys(self) -> Iterator[tuple[Collection[str], str]]:
+        yield _EPSILON, "an actor explores by its own noise"
+        yield {"target_every"}, "the target critics move by polyak with every update"
+        yield {"munchausen_tau"}, "--munchausen-alpha is 0"
+        if not list(self.online.backbone.parameters()):
+            yield {"init_only"}, "the actor and the critics share no layer on vectors"
+
+    def _refuse_q_learning_keys(self) -> None:
+        chosen = self.context.hyperparameters
+        given = [key for key in _SWITCHES if getattr(chosen, key)]
+        for key in given + ["policy"] * (chosen.policy != "greedy"):
+            raise InputError(
+                f"{key} is for Q-learning, and this agent is an actor-critic: leave out that key, "
+                "and any preset that sets it"
+            )
+
+    def _refuse_unreachable_options(self) -> None:
+        options = self._options
+        with torch.no_grad():
+            self._atoms = blank_prediction(self.online, self.context).law().atoms.shape[-1]
+        if options.drop >= (each := self._atoms // options.critics):
+            raise InputError(f"drop {options.drop} leaves none of {each} quantiles: lower it")
+        if each == 1 and self.context.rule is not Prediction.mean:
+            raise InputError("--risk reads the spread of the return: raise --quantiles")
+        steered = options.target_entropy is not None or options.initial_temperature != 1
+        if options.temperature and steered:
+            raise InputError(
+                "a fixed temperature is not learned: leave initial_temperature and "
+                "target_entropy out"
+            )
+        if (options.target_entropy or 0) >= (most := self._size * np.log(2)):
+            raise InputError(f"no actor has an entropy above {most:.3g}: lower target_entropy")
+
+
+@dataclass(frozen=True)
+class _Played(Prediction):
+    """A prediction whose only action is a given one, for a risk rule to score."""
+
+    action: Tensor
+
+    def law(self, action: Tensor | None = None) -> Law:
+        law = self.head(self.features, self.action)
+        return Law(law.atoms[:, None], law.weights, law.levels)
+
+
+def _head(network: Network) -> ActorCriticHead:
+    assert isinstance(network.head, ActorCriticHead)
+    return network.head

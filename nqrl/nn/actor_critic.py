@@ -1,0 +1,93 @@
+"""The head for continuous actions: an actor, and critics of the actions' returns."""
+
+from collections.abc import Callable, Sequence
+from math import log, pi
+
+import torch
+from torch import Tensor, nn
+
+from nqrl.accel.dense import Dense
+from nqrl.nn.backbone import dense_layers
+from nqrl.nn.heads import Head
+from nqrl.nn.law import Law
+
+_LOG_STD = (-20, 2)
+_EDGE = 1e-6  # keeps the logarithm of tanh's slope finite at the bounds
+
+
+class Actor(nn.Module):
+    """A Gaussian that tanh squashes into [−1, 1] (Haarnoja et al., 2018):
+
+    a = tanh(μ + σ ξ)        ln π(a) = Σᵢ −ξᵢ²/2 − ln σᵢ − ln √(2π) − ln(1 − aᵢ²)
+    """
+
+    def __init__(self, features: int, size: int, hidden: Sequence[int], layer_norm: bool) -> None:
+        super().__init__()
+        self.dense = dense_layers(features, hidden, layer_norm)
+        self.gaussian = Dense([features, *hidden][-1], 2 * size)  # μ, then ln σ
+
+    def forward(self, features: Tensor) -> Tensor:
+        """[batch, size]: tanh μ, which is played when nothing is to be explored."""
+        return self._gaussian(features)[0].tanh()
+
+    def sample(self, features: Tensor, noise: Tensor) -> tuple[Tensor, Tensor]:
+        """From [batch, size] standard normal ξ, the actions and their [batch] log-densities."""
+        mean, log_std = self._gaussian(features)
+        action = torch.addcmul(mean, log_std.exp(), noise).tanh()
+        return action, _log_density(action, noise, log_std)
+
+    def log_prob(self, features: Tensor, action: Tensor) -> Tensor:
+        """[batch]. An action that float32 has rounded to a bound counts as drawn near its mean."""
+        mean, log_std = self._gaussian(features)
+        noise = ((action.atanh() - mean) / log_std.exp()).where(action.abs() < 1 - _EDGE, 1)
+        return _log_density(action, noise, log_std)
+
+    def _gaussian(self, features: Tensor) -> tuple[Tensor, Tensor]:
+        mean, log_std = self.gaussian(self.dense(features)).chunk(2, 1)
+        return mean, log_std.clamp(*_LOG_STD)
+
+
+def _log_density(action: Tensor, noise: Tensor, log_std: Tensor) -> Tensor:
+    slope = 1 + _EDGE - action.square()
+    return -((noise.square() + log(2 * pi)) / 2 + log_std + slope.log()).sum(1)
+
+
+class Critic(nn.Module):
+    """Dense layers over the features and the action, then a head that has a single action."""
+
+    def __init__(
+        self, inputs: int, hidden: Sequence[int], layer_norm: bool, head: Callable[[int, int], Head]
+    ) -> None:
+        super().__init__()
+        self.dense = dense_layers(inputs, hidden, layer_norm)
+        self.head = head([inputs, *hidden][-1], 1)
+
+
+class ActorCriticHead(Head):
+    """Its return distribution pools the atoms of all the critics.
+
+    Actions are [batch, size], in [−1, 1]. Where none is given, the actor's is the only one.
+    """
+
+    def __init__(self, actor: Actor, critics: Sequence[Critic], temperature: float) -> None:
+        super().__init__()
+        self.actor, self.critics = actor, nn.ModuleList(critics)
+        self.log_temperature = nn.Parameter(torch.tensor(log(temperature)))
+
+    def forward(self, features: Tensor, action: Tensor | None = None) -> Law:
+        laws = [head(x) for head, x in self._critics_view(features, action)]  # [batch, 1, K] each
+        members = torch.stack([law.atoms for law in laws], 2)
+        members = members if action is None else members.squeeze(1)
+        weights = torch.cat([law.weights for law in laws]) / len(laws)
+        levels = torch.cat([law.levels for law in laws if law.levels is not None])
+        return Law(members.flatten(-2), weights, levels, {"members": members})
+
+    def mean(self, features: Tensor, action: Tensor | None = None) -> Tensor:
+        """[batch, 1]"""
+        means = [head.mean(x) for head, x in self._critics_view(features, action)]
+        return torch.cat(means, 1).mean(1, keepdim=True)
+
+    def _critics_view(self, features: Tensor, action: Tensor | None) -> list[tuple[Head, Tensor]]:
+        """Each critic's head, with the features that it makes of a state and an action."""
+        inputs = torch.cat([features, self.actor(features) if action is None else action], 1)
+        return [(critic.head, critic.dense(inputs)) for critic in self.critics]  # type: ignore[misc, operator]
