@@ -1,4 +1,4 @@
-"""nqrl and sb3-contrib's QRDQN at equal settings. benchmarks/speed.py times them."""
+"""nqrl and sb3-contrib's QRDQN and TQC at equal settings. benchmarks/speed.py times them."""
 
 import resource
 import time
@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import gymnasium as gym
 import psutil
 import torch
-from sb3_contrib import QRDQN
+from sb3_contrib import QRDQN, TQC
 from stable_baselines3.common.env_util import make_atari_env, make_vec_env
 from stable_baselines3.common.torch_layers import BaseFeaturesExtractor
 from stable_baselines3.common.vec_env import VecFrameStack
@@ -29,7 +29,8 @@ WARMUP, REPLAY, EPSILON = 256, 10_000, 0.01
 _FOR_THE_PROCESS = ExitStack()  # each timing has a process of its own
 GPU_STRETCH = 4  # a GPU is timed over this many times the steps
 SHARED: dict[str, Any] = {"layer_norm": False, "n_step": 1, "warmup": WARMUP, "replay_size": REPLAY}
-SHARED |= {"epsilon_steps": 0, "epsilon_final": EPSILON, "backbone": "auto", "average_over": 1}
+SHARED |= {"backbone": "auto", "average_over": 1, "standardize": False}
+Q_LEARNING = {"epsilon_steps": 0, "epsilon_final": EPSILON, "epsilon_repeat": 1}
 
 
 class Task(NamedTuple):
@@ -39,14 +40,16 @@ class Task(NamedTuple):
     batch_size: int
     update_every: int
     updates: int
-    target_every: int
+    target_every: int | None  # an actor-critic has none
 
 
-# The published settings, RL Zoo's, and our own recipe's shape; then the untimed and timed steps.
+# The published settings, RL Zoo's, our own recipe's shape, and sb3-contrib's defaults for TQC.
+# After each come the untimed and the timed steps.
 TASKS = {
     "breakout": (Task("BreakoutNoFrameskip-v4", [512], 200, 32, 4, 1, 10_000), 512, 640),
     "cartpole": (Task("CartPole-v1", [256, 256], 10, 64, 256, 128, 256), 1_024, 2_560),
     "minatar": (Task("MinAtar/Breakout-v1", [128], 32, 128, 16, 1, 1_600), 768, 6_400),
+    "pendulum": (Task("Pendulum-v1", [256, 256], 25, 256, 1, 1, None), 320, 400),
 }
 
 
@@ -95,7 +98,9 @@ def _race(
 
 
 def _trainer(task: str, **keys: Any) -> Trainer:
-    config = with_threads(resolve(TASKS[task][0]._asdict() | SHARED | keys))
+    values = TASKS[task][0]._asdict() | SHARED
+    values |= Q_LEARNING if values["target_every"] else {}
+    config = with_threads(resolve({k: x for k, x in values.items() if x is not None} | keys))
     _FOR_THE_PROCESS.enter_context(torch_threads(config.settings.threads or 1))
     return build_trainer(config)
 
@@ -175,21 +180,28 @@ def peer(task: str, threads: int, num_envs: int, device: str) -> dict[str, float
         network["net_arch"] = settings.hidden
     if task == "minatar":
         network["features_extractor_class"] = _MinAtarConvolution
-    model = QRDQN(
-        "CnnPolicy" if task == "breakout" else "MlpPolicy",
-        envs,
-        policy_kwargs=network,
-        batch_size=settings.batch_size,
-        train_freq=max(settings.update_every // num_envs, 1),
-        gradient_steps=settings.updates * max(num_envs // settings.update_every, 1),
-        target_update_interval=settings.target_every,
-        learning_starts=WARMUP,
-        buffer_size=REPLAY,
-        exploration_initial_eps=EPSILON,
-        exploration_final_eps=EPSILON,
-        device=device,
-        seed=0,
-    )
+    shared: dict[str, Any] = {
+        "policy_kwargs": network,
+        "batch_size": settings.batch_size,
+        "train_freq": max(settings.update_every // num_envs, 1),
+        "gradient_steps": settings.updates * max(num_envs // settings.update_every, 1),
+        "learning_starts": WARMUP,
+        "buffer_size": REPLAY,
+        "device": device,
+        "seed": 0,
+    }
+    model: QRDQN | TQC
+    if settings.target_every:
+        model = QRDQN(
+            "CnnPolicy" if task == "breakout" else "MlpPolicy",
+            envs,
+            target_update_interval=settings.target_every,
+            exploration_initial_eps=EPSILON,
+            exploration_final_eps=EPSILON,
+            **shared,
+        )
+    else:
+        model = TQC("MlpPolicy", envs, **shared)
 
     def advance(steps: int) -> int:
         model.learn(steps - model.num_timesteps, reset_num_timesteps=False)

@@ -1,4 +1,4 @@
-"""Time nqrl beside sb3-contrib's QRDQN, at equal settings and equal updates for each step.
+"""Time nqrl beside sb3-contrib, at equal settings and equal updates for each step.
 
 The peer first gets its best threads and number of environments. Then the contestants take turns,
 each timing in a process of its own. Start-up and warmup are not timed. An update's time covers
@@ -15,6 +15,8 @@ from statistics import median
 from typing import Any
 
 import joblib
+
+_ACTOR_CRITICS = {"nq_dqn": "nq_tqc", "qr_dqn": "tqc"}  # with the same heads, for Pendulum
 
 
 def timing(contestant: str, task: str, keys: dict[str, Any]) -> dict[str, float]:
@@ -41,13 +43,14 @@ def line_up(task: str, args: argparse.Namespace) -> dict[str, tuple[str, dict[st
         for keys in (choices[0], one_thread)
     }
     for precision in ["float32"] + ["bfloat16"] * (args.bfloat16 and task == "breakout"):
-        keys = {"agent": args.agent, "num_envs": args.envs, "device": args.device}
-        keys["precision"], name = precision, f"{args.agent}, {precision}"
+        agent = _ACTOR_CRITICS[args.agent] if task == "pendulum" else args.agent
+        keys = {"agent": agent, "num_envs": args.envs, "device": args.device}
+        keys["precision"], name = precision, f"{agent}, {precision}"
         for lag in args.lags:
             field[f"{name}, lag {lag}"] = ("ours", keys | {"lag": lag})
         if args.plain:
             field[f"{name}, no graphs"] = ("ours", keys | {"lag": args.lags[-1], "graphs": False})
-        if args.floor:
+        if args.floor and task != "pendulum":
             field[f"floor, {precision}, 1 thread"] = ("floor", keys)
     return field
 
@@ -81,7 +84,7 @@ def show(task: str, results: dict[str, list[dict[str, float]]]) -> None:
 
 
 def main() -> None:
-    tasks = ["breakout", "cartpole", "minatar"]
+    tasks = ["breakout", "cartpole", "minatar", "pendulum"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tasks", nargs="+", default=tasks, choices=tasks)
     parser.add_argument("--agent", default="nq_dqn", choices=["nq_dqn", "qr_dqn"])

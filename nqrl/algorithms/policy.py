@@ -114,8 +114,8 @@ class Policy:
         spec = self.interface.action_spec
         mask = np.ones((len(leaves[0]), self.interface.actions), bool)
         if action_masks is not None:
-            given, shapes = np.asarray(action_masks, bool), [(spec.mask_size,)]
-            shapes.append((len(mask), spec.mask_size))
+            given = np.asarray(action_masks, bool)
+            shapes = ((spec.mask_size,), (len(mask), spec.mask_size))
             if given.shape not in shapes or not spec.allowed(given).any(-1).all():
                 raise InputError(
                     "action_masks must have shape {} or {}, ".format(*shapes)

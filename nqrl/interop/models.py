@@ -68,8 +68,8 @@ class TQC:
         count = sum(name.endswith(".0.weight") for name in weights if name.startswith("critic."))
         self._critics = [_layers(weights, f"critic.qf{index}.") for index in range(count)]
         *hidden, quantiles = _widths(self._critics[0])
-        self.keys = {"agent": "tqc", "hidden": hidden, "actor_hidden": _widths(self._actor[:-1])}
-        self.keys |= {"quantiles": quantiles, "critics": count}
+        self.keys: dict[str, Any] = {"agent": "tqc", "quantiles": quantiles, "critics": count}
+        self.keys |= {"hidden": hidden, "actor_hidden": _widths(self._actor[:-1])}
         self.keys["drop"] = data["top_quantiles_to_drop_per_net"]
         self.keys["n_step"] = data.get("n_steps", 1)  # it decides how much entropy is paid
         if "log_ent_coef" in weights:
