@@ -20,6 +20,7 @@ nav:
       - Tutorial: tutorial.md
   - Training:
       - Agents: agents.md
+      - Continuous actions: continuous.md
       - Configuration: configuration.md
       - Environments: environments.md
       - Runs: runs.md

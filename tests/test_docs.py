@@ -10,6 +10,7 @@ from pydantic_core import to_jsonable_python
 
 import nqrl
 from nqrl import keys
+from nqrl.agents.registry import BUILT_IN
 from nqrl.cli import main
 from nqrl.config.resolving import resolve
 from nqrl.envs.protocol import AtariProtocol
@@ -19,7 +20,7 @@ from tests.helpers import AGENTS, PUBLIC_MODULES, ROOT, TINY
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r'```(python|yaml|bash|csv)(?: title="(.*?)")?\n(.*?)```', re.DOTALL)
 WALKTHROUGHS = ("getting-started.md", "experiments.md", "interop.md")  # whose commands run too
-WALKTHROUGHS += ("offline.md", "estimators.md", "bandits.md", "ranking.md")
+WALKTHROUGHS += ("offline.md", "estimators.md", "bandits.md", "ranking.md", "continuous.md")
 BRIEF = TINY | {"eval_every": 100}
 
 
@@ -61,10 +62,11 @@ def test_every_key_has_the_meaning_that_its_help_gives(capsys, monkeypatch):
         assert f"--{key.replace('_', '-')} X {meaning}" in shown
 
 
-@pytest.mark.parametrize("agent", AGENTS)
+@pytest.mark.parametrize("agent", BUILT_IN)
 def test_every_agent_is_listed_with_its_options(agent):
-    listed = re.findall(r"`(\w+)` (\[.*?\]|[^,]+)", table_of_keys("agents.md")[agent][-1])
-    options = to_jsonable_python(resolve({"agent": agent, "env": "CartPole-v1"}).options)
+    page, env = ("agents.md", "CartPole") if agent in AGENTS else ("continuous.md", "Pendulum")
+    listed = re.findall(r"`(\w+)` (\[.*?\]|[^,]+)", table_of_keys(page)[agent][-1])
+    options = to_jsonable_python(resolve({"agent": agent, "env": env}).options)
     assert {key: parse_yaml(value) for key, value in listed} == options
 
 

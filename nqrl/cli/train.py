@@ -18,9 +18,9 @@ holds the run's settings, weights and TensorBoard logs. Ctrl-C saves the run and
   nqrl train --resume runs/first --steps 200000
 
 Each flag that shows an X sets a key, which a --config file can also hold. A switch given
-no value is turned on. The defaults in brackets are the general ones: Atari, MinAtar and
-finite MDPs have their own, which docs/configuration.md lists. A step is one action in one
-environment, and counts of steps are summed over the environments.
+no value is turned on. Each kind of task has a recipe, which replaces some of the defaults
+in brackets; docs/configuration.md lists them. A step is one action in one environment,
+and counts of steps are summed over the environments.
 
 Each agent adds flags of its own, such as --quantiles. See them with --agent NAME --help."""
 _USAGE = "%(prog)s (--agent NAME (--env NAME | --data FILE) | --resume RUN) [--KEY X ...]"
@@ -43,7 +43,8 @@ def main(arguments: list[str]) -> None:
         "--agent",
         metavar="NAME|FILE",
         help="the method to train: nq_dqn (a good first choice), qr_dqn, one_step_dqn, atomic_td, "
-        "atomic_q, dqn, c51, iqn, fqf, or a .py file of your own",
+        "atomic_q, dqn, c51, iqn or fqf; nq_tqc or tqc for continuous actions; or a .py file of "
+        "your own",
     )
     parser.add_argument(
         "--env",
