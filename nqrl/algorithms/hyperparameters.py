@@ -31,10 +31,10 @@ class Hyperparameters:
     ] = 0
 
     backbone: Annotated[
-        Literal["auto", "nature", "pyramid", "slim", "small", "impala"],
+        Literal["auto", "nature", "pyramid", "slim", "small", "pooled", "impala"],
         doc(
-            "the convolutions that read an image: nature (which auto means), pyramid, slim, small "
-            "or impala"
+            "the convolutions that read an image: nature (which auto means), pyramid, slim, small, "
+            "pooled or impala"
         ),
     ] = "auto"
     impala_width: Annotated[

@@ -5,6 +5,7 @@
 - `impala` is the residual network of Espeholt et al., 2018, with the options of Clark et al., 2025.
 - `slim` and `pyramid` are cheap ones for a CPU, which see the changes between frames. The pyramid
   pools after each convolution, so what it learns in one place on the screen holds in the others.
+- `pooled` does the same for a small board of cells, with a single convolution.
 """
 
 from dataclasses import dataclass
@@ -51,10 +52,19 @@ class Image(nn.Module):
                 f"the {chosen.backbone} backbone is for frames of bytes, with sides of "
                 f"{LARGE_SIDE} or more: use --backbone auto"
             )
+        if chosen.backbone == "pooled" and leaf.is_large_image:
+            raise InputError(
+                f"the pooled backbone is for boards with a side under {LARGE_SIDE}: "
+                "use --backbone pyramid"
+            )
         # A tensor, since a graph would round a plain number to bfloat16.
         self.scale = torch.tensor(leaf.scale)
-        impala = chosen.backbone == "impala"
-        self.convolutions = _impala(self.shape[0], chosen) if impala else self._plain(chosen)
+        if chosen.backbone == "pooled":
+            self.convolutions: nn.Module = _Pooled(self.shape[0])
+        elif chosen.backbone == "impala":
+            self.convolutions = _impala(self.shape[0], chosen)
+        else:
+            self.convolutions = self._plain(chosen)
         self.convolutions.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         with torch.no_grad():
             blank = torch.zeros(1, *leaf.shape, dtype=getattr(torch, leaf.dtype))
@@ -89,6 +99,25 @@ class Image(nn.Module):
             nn.init.kaiming_normal_(convolution.weight)
             nn.init.zeros_(convolution.get_parameter("bias"))
         return convolution
+
+
+class _Pooled(nn.Module):
+    """Each 3 × 3 pattern's strongest match in each ninth of the board, and in all of it."""
+
+    def __init__(self, channels: int) -> None:
+        super().__init__()
+        self.convolution = nn.Conv2d(channels, 32, 3, padding=1)
+        nn.init.normal_(
+            self.convolution.weight, std=(8 / (9 * channels)) ** 0.5
+        )  # cells are sparse
+        nn.init.zeros_(self.convolution.get_parameter("bias"))
+
+    def forward(self, x: Tensor) -> Tensor:
+        """[batch, filters, 10, 1]. The whole board's weighs as much as the nine parts together."""
+        parts = functional.adaptive_max_pool2d(self.convolution(x), 3).relu()
+        whole = 3 * functional.max_pool2d(parts, 3)
+        cells = [each.permute(0, 2, 3, 1).flatten(1, 2) for each in (parts, whole)]
+        return torch.cat(cells, 1)[:, :, None].permute(0, 3, 1, 2)
 
 
 def _impala(channels: int, chosen: Convolutions) -> nn.Sequential:
