@@ -1,7 +1,6 @@
 """Train every agent, environment, seed and setting of a sweep file."""
 
 import sys
-from functools import partial
 from pathlib import Path
 
 from nqrl.cli.parser import Parser
@@ -26,7 +25,7 @@ _FLAGS = {
     "--jobs": (
         "N",
         "the most runs that train at once [as many as the cores and the memory hold; "
-        "on a cluster, 1000]",
+        "on a cluster, {}]",
     ),
     "--cpus": (
         "X",
@@ -47,9 +46,30 @@ def main(arguments: list[str]) -> int:
     parser = Parser("nqrl sweep", _DESCRIPTION)
     add = parser.add_argument
     add("file", metavar="FILE", type=Path, help="the sweep file; docs/experiments.md has its keys")
+    add_placement(parser, on_a_cluster="1000")
+    add("--dry-run", action="store_true", help="check the sweep and list the runs left to train")
+    values = parser.parse(arguments)
+
+    from nqrl.experiments.sweep.running import sweep
+
+    result = sweep(**values)
+    print(result.path)
+    return report_failures(result.failures)
+
+
+def report_failures(failures: dict[str, str]) -> int:
+    """Returns the exit status."""
+    for name, failure in failures.items():
+        print(f"error: {name}: {failure}", file=sys.stderr)
+    return 1 if failures else 0
+
+
+def add_placement(parser: Parser, on_a_cluster: str) -> None:
+    """The flags that say where runs train and are kept. `on_a_cluster` is the default --jobs."""
+    add = parser.add_argument
     add("--out", metavar="FOLDER", type=Path, help="where the runs go [runs/<the file's name>]")
     for flag, (metavar, text) in _FLAGS.items():
-        add(flag, metavar=metavar, help=text)
+        add(flag, metavar=metavar, help=text.format(on_a_cluster))
     add(
         "--slurm",
         metavar="KEY=VALUE",
@@ -58,15 +78,3 @@ def main(arguments: list[str]) -> int:
         help="settings of each Slurm job, under the names that the submitit library gives them, "
         "such as partition=gpu timeout_min=600 'comment=my job'",
     )
-    add("--dry-run", action="store_true", help="check the sweep and list the runs left to train")
-    values = parser.parse(arguments)
-
-    from nqrl.experiments.sweep.running import sweep
-
-    say = partial(print, file=sys.stderr)
-    file, out, dry_run = (values.pop(name, None) for name in ("file", "out", "dry_run"))
-    folder, failures = sweep(file, out, values, dry_run, say)
-    for name, failure in failures.items():
-        say(f"error: {name}: {failure}")
-    print(folder)
-    return 1 if failures else 0

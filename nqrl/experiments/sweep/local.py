@@ -2,22 +2,27 @@
 
 import multiprocessing
 import os
+import signal
+import sys
+import threading
 from collections import deque
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
+from types import ModuleType
 
-from nqrl.experiments.sweep.task import Task
+from nqrl.experiments.sweep.task import Crash, Outcomes, Task
 from nqrl.training.interrupts import held_interrupts
 
 _POLL_SECONDS = 0.2
 
 
-def run(tasks: Sequence[Task], jobs: int) -> Iterator[tuple[Task, str | None]]:
-    """Each task as it ends, with why it failed. On Ctrl-C or SIGTERM the live runs save first."""
+def run(waiting: deque[Task], jobs: int) -> Outcomes:
+    """On Ctrl-C or SIGTERM the live runs save first."""
     processes = multiprocessing.get_context("forkserver")
     processes.set_forkserver_preload([__name__])  # so torch is imported once
-    waiting, live = deque(tasks), dict[Connection, tuple[Task, BaseProcess]]()
+    live: dict[Connection, tuple[Task, BaseProcess]] = {}
     with held_interrupts() as interrupted:
         try:
             while waiting or live:
@@ -26,7 +31,8 @@ def run(tasks: Sequence[Task], jobs: int) -> Iterator[tuple[Task, str | None]]:
                 while waiting and len(live) < jobs:
                     task, (answer, end) = waiting.popleft(), processes.Pipe(duplex=False)
                     process = processes.Process(target=_serve, args=(task, end))
-                    process.start()
+                    with _without_main():
+                        process.start()
                     end.close()
                     live[answer] = task, process
                 ended = wait(list(live), _POLL_SECONDS)
@@ -40,12 +46,32 @@ def run(tasks: Sequence[Task], jobs: int) -> Iterator[tuple[Task, str | None]]:
                 left.join()
 
 
+@contextmanager
+def _without_main() -> Iterator[None]:
+    """A new process would import the user's script, and so start the sweep again."""
+    main, sys.modules["__main__"] = sys.modules["__main__"], ModuleType("__main__")
+    try:
+        yield
+    finally:
+        sys.modules["__main__"] = main
+
+
 def _serve(task: Task, end: Connection) -> None:
     os.setsid()  # Ctrl-C reaches the sweep alone, since a second signal would cut the save short
+    threading.Thread(target=_stop_when_orphaned, daemon=True).start()
     try:
-        end.send(task.run())
+        failure = task.run()
     except KeyboardInterrupt:
-        end.send("a signal stopped it")
+        failure = Crash("a signal stopped it")
+    with suppress(BrokenPipeError):
+        end.send(failure)
+
+
+def _stop_when_orphaned() -> None:
+    """If the sweep is killed, the run saves and makes way for the next command."""
+    if sweep := multiprocessing.parent_process():
+        sweep.join()
+        os.kill(os.getpid(), signal.SIGTERM)
 
 
 def _outcome(answer: Connection, process: BaseProcess) -> str | None:
@@ -54,6 +80,6 @@ def _outcome(answer: Connection, process: BaseProcess) -> str | None:
             return answer.recv()
         except EOFError:
             process.join()
-            return f"its process ended with status {process.exitcode}"
+            return Crash(f"its process ended with status {process.exitcode}")
         finally:
             process.join()

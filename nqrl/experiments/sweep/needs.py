@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from nqrl.config.resolving import resolve
 from nqrl.data.memory import Need
 from nqrl.data.replay import transition_bytes
+from nqrl.data.windows import window_bytes
 from nqrl.errors import InputError
 from nqrl.experiments.sweep.plan import Job, Keys
 from nqrl.training.build import replay_layout
 
 # Resolving every run would take minutes, and runs that agree in these keys need the same.
-_DECISIVE = ("env", "env_kwargs", "wrappers", "preset", "data", "replay_size", "device")
+_DECISIVE = ("agent", "env", "env_kwargs", "wrappers", "preset", "data", "replay_size", "device")
 
 
 def needs(jobs: Sequence[Job]) -> list[Need]:
@@ -28,4 +29,6 @@ def _need(values: Keys) -> Need | None:
     except InputError:  # that run will fail alone, and say why
         return None
     capacity, stored = replay_layout(config, interface)
-    return Need(capacity * transition_bytes(stored), config.settings.device)
+    # Whether a user's agent asks for windows is known only once it is built, so room is kept.
+    windows = 0 if config.agent.is_built_in else window_bytes(stored)
+    return Need(capacity * (transition_bytes(stored) + windows), config.settings.device)

@@ -2,31 +2,20 @@
 
 import logging
 import os
-from collections.abc import Iterator, Sequence
-from itertools import islice
+from collections import deque
+from typing import Any
 
 import ray
 
-from nqrl.data.memory import Need
 from nqrl.errors import InputError, describe
-from nqrl.experiments.sweep.task import Task
+from nqrl.experiments.sweep.task import Crash, Outcomes, Task
 
 _RETRIES = 5
 _ALONE = {"address": "local", "include_dashboard": False}
 
 
-def run(
-    tasks: Sequence[Task], jobs: int, cpus: float, gpus: float, needs: list[Need], address: str
-) -> Iterator[tuple[Task, str | None]]:
+def run(waiting: deque[Task], jobs: int, cpus: float, gpus: float, address: str) -> Outcomes:
     """With no `address`, Ray starts on this machine when the first outcome is asked for."""
-    if not gpus and any(need.device == "cuda" for need in needs):
-        raise InputError("device cuda needs a share of a GPU: add --gpus 1, or a part such as 0.25")
-    return _outcomes(tasks, jobs, cpus, gpus, needs, address)
-
-
-def _outcomes(
-    tasks: Sequence[Task], jobs: int, cpus: float, gpus: float, needs: list[Need], address: str
-) -> Iterator[tuple[Task, str | None]]:
     try:
         context = ray.init(
             **({"address": address} if address else _ALONE), logging_level=logging.ERROR
@@ -48,19 +37,17 @@ def _outcomes(
         # Ray then puts no more runs on a node than its memory holds. A larger request than any
         # node's would wait for ever, so such a run takes a node alone, and checks for itself.
         most = max(size.get("memory", 0) for size in sizes)
-        waiting = (
-            (remote.options(memory=min(need.replay_bytes, most)).remote(task), task)
-            for task, need in zip(tasks, needs, strict=True)
-        )
-        live = dict(islice(waiting, jobs))
-        while live:
+        live: dict[Any, Task] = {}
+        while waiting or live:
+            while waiting and len(live) < jobs:
+                task = waiting.popleft()
+                live[remote.options(memory=min(task.replay_bytes, most)).remote(task)] = task
             (ended,), _ = ray.wait(list(live))
             try:
                 failure = ray.get(ended)
             except ray.exceptions.RayError as error:
-                failure = f"Ray gave up on it, with {type(error).__name__}"
+                failure = Crash(f"Ray gave up on it, with {type(error).__name__}")
             yield live.pop(ended), failure
-            live.update(islice(waiting, 1))
 
 
 def _serve(task: Task) -> str | None:

@@ -3,8 +3,10 @@
 import re
 import shutil
 import signal
+import time
 import warnings
-from collections.abc import Iterator, Sequence
+from collections import deque
+from collections.abc import Sequence
 from contextlib import suppress
 from math import ceil
 from pathlib import Path
@@ -15,11 +17,12 @@ import yaml
 
 from nqrl import keys
 from nqrl.errors import InputError, describe
-from nqrl.experiments.sweep.task import Task
+from nqrl.experiments.sweep.task import Crash, Outcomes, Task
 from nqrl.io.files import parse_yaml, slug
 from nqrl.training.interrupts import interrupt
 
 _ARRAY = 1_000  # Slurm's default limit on an array's size
+_POLL_SECONDS = 1
 _REQUEUES = 1_000  # after time limits; pre-emptions are not counted
 _DEFAULTS = {"name": "nqrl", "timeout_min": 240, "mem_gb": 8}
 _BESIDE_REPLAY_GB = 2
@@ -83,13 +86,14 @@ def _parsed(text: str) -> Any:
 
 
 def run(
-    tasks: Sequence[Task],
+    waiting: deque[Task],
+    folder: Path,
     jobs: int,
     cpus: float,
     gpus: float,
     replay_bytes: int,
     settings: dict[str, Any],
-) -> Iterator[tuple[Task, str | None]]:
+) -> Outcomes:
     """Checks the request at once, and submits it when the first outcome is asked for.
 
     `settings` are submitit's, and `replay_bytes` is the most that any of the runs needs.
@@ -107,12 +111,12 @@ def run(
     given = {k if k in _DEFAULTS else f"slurm_{k}": x for k, x in settings.items()}
     given.pop("slurm_cluster", None)
     try:
-        logs = _log_folder(tasks[0].sweep)
+        logs = _log_folder(folder)
         executor = submitit.AutoExecutor(logs, cluster, slurm_max_num_timeout=_REQUEUES)
         executor.update_parameters(**chosen | given)
     except (AssertionError, NameError, OSError, RuntimeError, TypeError, ValueError) as error:
         raise _refusal(error) from error
-    return _outcomes(executor, tasks)
+    return _outcomes(executor, waiting)
 
 
 def _log_folder(sweep: Path) -> Path:
@@ -129,24 +133,25 @@ def _refusal(error: Exception) -> InputError:
     return InputError(f"cannot submit the jobs, so check --slurm: {describe(error)}")
 
 
-def _outcomes(
-    executor: submitit.AutoExecutor, tasks: Sequence[Task]
-) -> Iterator[tuple[Task, str | None]]:
+def _outcomes(executor: submitit.AutoExecutor, waiting: deque[Task]) -> Outcomes:
     """An interrupted sweep cancels its jobs, which save as they stop."""
     live: dict[Any, Task] = {}
     try:
-        try:
-            for start in range(0, len(tasks), _ARRAY):
-                array = tasks[start : start + _ARRAY]
-                live |= zip(executor.map_array(_Requeued(), array), array, strict=True)
-        except (OSError, RuntimeError, ValueError) as error:
-            raise _refusal(error) from error
-        for job in submitit.helpers.as_completed(list(live), poll_frequency=1):
-            task = live.pop(job)
-            try:
-                yield task, job.result()
-            except RuntimeError:  # which submitit's own errors are
-                yield task, f"job {job.job_id} ended as {job.state}: see {job.paths.stderr}"
+        while waiting or live:
+            while array := [waiting.popleft() for _ in range(min(len(waiting), _ARRAY))]:
+                try:
+                    live |= zip(executor.map_array(_Requeued(), array), array, strict=True)
+                except (OSError, RuntimeError, ValueError) as error:
+                    raise _refusal(error) from error
+            time.sleep(_POLL_SECONDS)
+            for job in [job for job in live if job.done()]:
+                try:
+                    failure = job.result()
+                except RuntimeError:  # which submitit's own errors are
+                    failure = Crash(
+                        f"job {job.job_id} ended as {job.state}: see {job.paths.stderr}"
+                    )
+                yield live.pop(job), failure
     finally:
         for job in live:
             job.cancel(check=False)
@@ -172,4 +177,4 @@ class _Requeued(submitit.helpers.Checkpointable):
         finally:
             signal.signal(warning, requeue)
         signal.raise_signal(warning)
-        return "it was not requeued"
+        return Crash("it was not requeued")

@@ -1,16 +1,21 @@
 """From a sweep file to its list of runs. docs/experiments.md describes the format."""
 
 import hashlib
+import os
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
 from itertools import product
 from math import prod
 from pathlib import Path
 from typing import Any
 
+from pydantic_core import to_jsonable_python
+
 from nqrl import keys
+from nqrl.agents.registry import find_agent
 from nqrl.config.resolving import CHOICES, Config, resolve
 from nqrl.config.settings import Settings
 from nqrl.errors import InputError, in_file
@@ -22,6 +27,8 @@ _AXES = {"agent": "agents", "env": "envs", "seed": "seeds"}
 _LONGEST_NAME = 100
 
 Keys = dict[str, Any]
+Grid = dict[str, list[Any]]
+Source = str | os.PathLike[str] | Mapping[str, Any]  # a file, or what a file would hold
 
 
 @dataclass(frozen=True)
@@ -31,25 +38,21 @@ class Job:
     typed_name: str  # with its entries' values as they were typed, which older sweeps used
 
 
-def plan(path: Path) -> list[Job]:
+def plan(source: Source) -> list[Job]:
     """Every run, one seed after another, so that a sweep cut short still compares all agents."""
-    content = read_mapping(path)
-    refuse_other_format(path, content.get("format", FORMAT), FORMAT)
-    with in_file(path):
-        shared = keys.respell(content.items())
-        shared = keys.respell((_AXES.get(k, k), x) for k, x in shared.items() if k != "format")
-        agents, envs = (_entries(shared, key) for key in ("agent", "env"))
-        seeds, grid = _seeds(shared.pop("seeds", [0])), _grid(shared.pop("grid", {}))
-        _refuse_clashes(shared, grid, agents, envs)
-        _refuse_size(prod(map(len, (agents, envs, *grid.values()))) * sum(map(len, seeds)))
-        trial = shared | {key: values[0] for key, values in grid.items()}
-        agent_names, env_names, grid = _checked(trial, agents, envs, grid)
-        cells = [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+    with reading(source, FORMAT) as shared:
+        agents, envs = (read_entries(shared, key) for key in ("agent", "env"))
+        seeds, grid = read_seeds(shared.pop("seeds", [0])), _grid(shared.pop("grid", {}))
+        own_grids = [_grid(take_section(agent, "grid")) for agent in agents]
+        refuse_clashes(shared, grid, agents, own_grids, envs)
+        variants = sum(prod(map(len, own.values())) for own in own_grids)
+        _refuse_size(variants * prod(map(len, (envs, *grid.values()))) * sum(map(len, seeds)))
+        agent_names, env_names, grids = _checked(shared, agents, envs, grid, own_grids)
         places = [(_folders(x, env, "env"), env) for x, env in zip(env_names, envs, strict=True)]
         methods = [
             (_folders(name, agent | cell, "agent"), agent | cell)
-            for name, agent in zip(agent_names, agents, strict=True)
-            for cell in cells
+            for name, agent, whole in zip(agent_names, agents, grids, strict=True)
+            for cell in _cells(whole)
         ]
         jobs = [
             Job(
@@ -71,6 +74,40 @@ def plan(path: Path) -> list[Job]:
     return jobs
 
 
+@contextmanager
+def reading(source: Source, version: int) -> Iterator[Keys]:
+    """The keys of a file or a mapping. Bad input that is found inside is reported as its own."""
+    if isinstance(source, Mapping):
+        path, content = Path("the dict"), to_jsonable_python(dict(source), fallback=_plain)
+    else:
+        path, content = Path(source), read_mapping(Path(source))
+    with in_file(path):
+        shared = keys.respell(content.items())
+    refuse_other_format(path, shared.pop("format", version), version)
+    with in_file(path):
+        yield keys.respell((_AXES.get(key, key), x) for key, x in shared.items())
+
+
+def _plain(value: Any) -> Any:
+    if isinstance(value, range):
+        return list(value[: MOST_RUNS + 1])
+    if isinstance(value, os.PathLike):
+        return os.fspath(value)
+    if hasattr(value, "tolist"):  # NumPy's
+        return value.tolist()
+    raise InputError(
+        f"each run has a process of its own, which cannot be given {value!r}: "
+        "put it in a .py file, and give that file's name"
+    )
+
+
+def take_section(agent: Keys, name: str) -> Any:
+    """Remove a part such as `grid` from an agent's entry, unless an option of its has that name."""
+    if name not in agent or name in keys.names(find_agent(agent["agent"]).options):
+        return None
+    return agent.pop(name)
+
+
 def by_value(values: Keys) -> Keys:
     """With the settings that all agents share in one spelling: `2e2` steps are 200."""
     shared = {key: values[key] for key in keys.names(Settings) if key in values}
@@ -83,7 +120,7 @@ def _items(given: Any) -> list[Any]:
     return [x for x in (items if isinstance(items, list) else [items]) if x != ""]
 
 
-def _entries(shared: Keys, key: str) -> list[Keys]:
+def read_entries(shared: Keys, key: str) -> list[Keys]:
     """Each is a name, or a mapping of the name and keys of its own."""
     items = filter(None, _items(shared.pop(_AXES[key], None)))
     entries = [keys.respell(x.items()) if isinstance(x, dict) else {key: str(x)} for x in items]
@@ -92,7 +129,7 @@ def _entries(shared: Keys, key: str) -> list[Keys]:
     return entries
 
 
-def _seeds(given: Any) -> list[range]:
+def read_seeds(given: Any) -> list[range]:
     if type(given) in (int, float) and given:
         raise InputError(
             f"seeds: {given} could be one seed or a count: write [{given}], or a range such as 0-4"
@@ -109,7 +146,7 @@ def _seeds(given: Any) -> list[range]:
     return spans
 
 
-def _grid(given: Any) -> dict[str, list[Any]]:
+def _grid(given: Any) -> Grid:
     if not isinstance(given, dict | None):
         raise InputError("grid holds a list for each key: write `grid: {lr: [1e-3, 1e-4]}`")
     grid = keys.respell((given or {}).items())
@@ -119,11 +156,19 @@ def _grid(given: Any) -> dict[str, list[Any]]:
     return grid
 
 
-def _refuse_clashes(shared: Keys, grid: Keys, agents: list[Keys], envs: list[Keys]) -> None:
-    """An entry's own key replaces a shared one. No other key may be set in two places."""
-    of_agents, of_envs = ({key for entry in side for key in entry} for side in (agents, envs))
+def _cells(grid: Grid) -> list[Keys]:
+    return [dict(zip(grid, values, strict=True)) for values in product(*grid.values())]
+
+
+def refuse_clashes(
+    shared: Keys, grid: Keys, agents: list[Keys], own_grids: list[Keys], envs: list[Keys]
+) -> None:
+    """An entry's own key or grid replaces a shared key. No other key may be set in two places."""
+    sides = (agents + own_grids, envs)
+    of_agents, of_envs = ({key for entry in side for key in entry} for side in sides)
     places = (of_agents, of_envs, {"seed"})
     twice = [a & b for a, b in product(places, [*places, set(grid)]) if a is not b]
+    twice += [set(agent) & set(own) for agent, own in zip(agents, own_grids, strict=True)]
     for key in sorted(set(shared).intersection(grid).union(*twice)):
         raise InputError(f"{key} is set in two places: keep one")
 
@@ -134,36 +179,51 @@ def _refuse_size(runs: int) -> None:
 
 
 def _checked(
-    trial: Keys, agents: list[Keys], envs: list[Keys], grid: dict[str, list[Any]]
-) -> tuple[list[str], list[str], dict[str, list[Any]]]:
-    """Each name and value in its one spelling.
+    shared: Keys, agents: list[Keys], envs: list[Keys], grid: Grid, own_grids: list[Grid]
+) -> tuple[list[str], list[str], list[Grid]]:
+    """Each name and value in its one spelling, and each agent's whole grid.
 
     Resolving every run would take minutes. This tries each environment, each agent on each
     family of them, and each value.
     """
-    places = [resolve(trial | env | agents[0]).env for env in envs]
+    firsts = [
+        agent | {key: values[0] for key, values in (grid | own).items()}
+        for agent, own in zip(agents, own_grids, strict=True)
+    ]
+    places = [resolve(shared | env | firsts[0]).env for env in envs]
     families = {place.family: env for place, env in zip(places, envs, strict=True)}
-    configs = [[resolve(trial | env | agent) for env in families.values()] for agent in agents]
-    first = trial | envs[0] | agents[0]
-    config = resolve(first)
-    values = {key: list(_values(first, config, key, given)) for key, given in grid.items()}
-    return [row[0].agent.name for row in configs], [place.name for place in places], values
+    configs = [[resolve(shared | env | first) for env in families.values()] for first in firsts]
+    grid = spelled_grid(shared | envs[0] | firsts[0], grid)
+    grids = [
+        grid | spelled_grid(shared | envs[0] | first, own)
+        for first, own in zip(firsts, own_grids, strict=True)
+    ]
+    return [row[0].agent.name for row in configs], [place.name for place in places], grids
 
 
-def _values(first: Keys, config: Config, key: str, given: list[Any]) -> Iterator[Any]:
+def spelled_grid(run: Keys, grid: Grid) -> Grid:
+    """Each value in its one spelling. One that this run's key cannot take is refused."""
+    if not grid:
+        return {}
+    config = resolve(run)
+    return {key: list(_values(run, config, key, given)) for key, given in grid.items()}
+
+
+def _values(run: Keys, config: Config, key: str, given: list[Any]) -> Iterator[Any]:
+    plain = key in config.as_dict() and key not in (*CHOICES, "risk", "policy")
     for value in given:
-        if key in CHOICES or key in ("risk", "policy"):
-            resolve(first | {key: value})
-            yield value
-        else:
+        if plain:
             yield config.env.check({key: value}, Settings, config.agent.options)[key]
+        else:
+            resolve(run | {key: value})
+            yield value
 
 
 def _folders(name: str, own: Keys, subject: str) -> tuple[str, str]:
-    return _folder(name, by_value(own), subject), _folder(name, own, subject)
+    return folder_name(name, by_value(own), subject), folder_name(name, own, subject)
 
 
-def _folder(name: str, own: Keys, subject: str) -> str:
+def folder_name(name: str, own: Keys, subject: str) -> str:
     words = [f"{key}={value}" for key, value in sorted(own.items()) if key != subject]
     text = "-".join([slug(name), *(re.sub(r"[^\w.=+-]+", "_", x).strip("_") for x in words)])
     digest = hashlib.sha256(text.encode()).hexdigest()[:8]

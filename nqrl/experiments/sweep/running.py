@@ -1,62 +1,110 @@
-"""Running a sweep: which runs are left, where they go, and what became of them."""
+"""Running a sweep: which runs are left, and what became of them."""
 
+import os
+import sys
 import warnings
 from collections import defaultdict
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, replace
-from functools import cache
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import cache, partial
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Any
 
-from pydantic import Field
-
-from nqrl import keys, plugins
-from nqrl.accel.hardware import cores
-from nqrl.data.memory import Need, most_at_once
-from nqrl.errors import InputError, needing
-from nqrl.experiments.sweep import local
+from nqrl import plugins
+from nqrl.errors import InputError
+from nqrl.experiments.sweep.backends import Backend, Say, read_placement
 from nqrl.experiments.sweep.needs import needs
-from nqrl.experiments.sweep.plan import MOST_RUNS, plan
+from nqrl.experiments.sweep.plan import Source, plan
 from nqrl.experiments.sweep.task import Task
 from nqrl.io.files import locked, slug
+from nqrl.runs.folder import Run
+from nqrl.training.launch import Name
 
-_OWNERS = {"gpus": ("ray", "slurm"), "address": ("ray",), "slurm": ("slurm",)}
 _ON_A_CLUSTER = 1_000  # runs at once
 
 
 @dataclass(frozen=True)
-class Placement:
-    backend: Literal["local", "ray", "slurm"] = "local"
-    jobs: Annotated[int, Field(ge=1, le=MOST_RUNS)] | None = None
-    cpus: Annotated[float, Field(ge=0.01, le=1024)] = 1
-    gpus: Annotated[float, Field(ge=0, le=1)] = 0
-    address: str = ""
+class Sweep:
+    """What became of a sweep. It can be passed wherever the path of its folder can."""
+
+    path: Path
+    runs: dict[str, Run]
+    """The finished runs, each under the name of its folder inside the sweep's."""
+    failures: dict[str, str]
+    """Why each run that failed did."""
+
+    def __fspath__(self) -> str:
+        return os.fspath(self.path)
+
+    def __repr__(self) -> str:
+        return f"<Sweep in {self.path}: {len(self.runs):,} finished, {len(self.failures):,} failed>"
 
 
 def sweep(
-    file: Path, out: Path | None, flags: dict[str, Any], dry_run: bool, say: Callable[[str], None]
-) -> tuple[Path, dict[str, str]]:
-    """Returns the sweep's folder, and why each run that failed did."""
-    place = keys.read(Placement, flags)
-    for key, backends in _OWNERS.items():
-        if key in flags and place.backend not in backends:
-            raise InputError(
-                f"--{key} is for {' and '.join(backends)}: add --backend {backends[0]}"
-            )
-    folder = out or Path("runs", slug(str(file)))
-    tasks = [Task(job, folder.resolve(), Path.cwd(), place.cpus) for job in plan(file)]
+    file: Source,
+    *,
+    out: Name | None = None,
+    dry_run: bool = False,
+    progress: bool = True,
+    **placement: Any,
+) -> Sweep:
+    """Train the runs of a sweep that are not finished yet, as `nqrl sweep` does.
+
+    `file` is a sweep file, or a dict of its keys, which then needs `out`. The other keywords are
+    the command's flags: `backend`, `jobs`, `cpus`, `gpus`, `address`, and `slurm` as a dict.
+    A run that fails stops no other, and raises nothing: it is named in the result's `failures`.
+    """
+    place, folder, say = read_placement(placement), choose_folder(file, out), speaker(progress)
+    tasks = [Task(job, folder.resolve(), Path.cwd()) for job in plan(file)]
     left, failures = [task for task in tasks if not task.finished()], {}
     say(
         f"{len(tasks):,} runs in {folder}: {len(tasks) - len(left):,} finished, {len(left):,} to do"
     )
-    edited = _warn_of_edits(tasks, known=set())
-    if not left:
-        return folder, {}
-    outcomes = _outcomes(left, place, flags, say)
-    if dry_run:
-        for task in left:
-            say(task.name)
-        return folder, {}
+    edited, unfinished = warn_of_edits(tasks, known=set()), {task.name for task in left}
+    if left:
+        memory = needs([task.job for task in left])
+        backend = Backend(place, folder, memory, _ON_A_CLUSTER, say)
+        if dry_run:
+            for task in left:
+                say(task.name)
+        else:
+            for task, need in zip(left, memory, strict=True):
+                backend.add(task, need)
+            with claimed(folder):
+                failures = _follow(backend, len(left), say)
+            unfinished = set(failures)
+            warn_of_edits(tasks, known=edited)  # a run that waits reads its files only as it starts
+    runs = {x.name: Run(folder / x.name) for x in tasks if x.name not in unfinished}
+    return Sweep(folder, runs, failures)
+
+
+def _follow(backend: Backend, total: int, say: Say) -> dict[str, str]:
+    failures = {}
+    with closing(backend.outcomes):
+        for count, (task, failure) in enumerate(backend.outcomes, 1):
+            end = f"failed: {failure}" if failure else "finished"
+            say(f"[{count:,}/{total:,}] {task.name} {end}")
+            if failure:
+                failures[task.name] = str(failure)
+    return failures
+
+
+def speaker(progress: bool) -> Say:
+    return partial(print, file=sys.stderr) if progress else lambda _: None
+
+
+def choose_folder(file: Source, out: Name | None) -> Path:
+    if out:
+        return Path(out)
+    if isinstance(file, Mapping):
+        raise InputError('a dict has no name to give its folder: add out="runs/NAME"')
+    return Path("runs", slug(os.fspath(file)))
+
+
+@contextmanager
+def claimed(folder: Path) -> Iterator[None]:
+    """The folder is made if it is missing, and no other command may use it meanwhile."""
     try:
         folder.mkdir(parents=True, exist_ok=True)
     except OSError as error:
@@ -64,16 +112,10 @@ def sweep(
             f"cannot create {folder}: {error.strerror}; choose another --out"
         ) from error
     with locked(folder):
-        for count, (task, failure) in enumerate(outcomes, 1):
-            end = f"failed: {failure}" if failure else "finished"
-            say(f"[{count:,}/{len(left):,}] {task.name} {end}")
-            if failure:
-                failures[task.name] = failure
-    _warn_of_edits(tasks, known=edited)  # a run that waits reads its files only as it starts
-    return folder, failures
+        yield
 
 
-def _warn_of_edits(tasks: Sequence[Task], known: set[Path]) -> set[Path]:
+def warn_of_edits(tasks: Sequence[Task], known: set[Path]) -> set[Path]:
     """Of each file that is not what some of the runs were trained with. Returns those files."""
     runs, digest = defaultdict(list), cache(plugins.digest)
     for task in tasks:
@@ -88,37 +130,3 @@ def _warn_of_edits(tasks: Sequence[Task], known: set[Path]) -> set[Path]:
             stacklevel=1,
         )
     return set(runs)
-
-
-def _outcomes(
-    tasks: list[Task], place: Placement, flags: dict[str, Any], say: Callable[[str], None]
-) -> Iterator[tuple[Task, str | None]]:
-    """What can be checked is checked now. Nothing starts until the first outcome is asked for."""
-    memory = needs([task.job for task in tasks])
-    if place.backend == "local":
-        jobs = _local_jobs(place, memory, say)
-        share = place.cpus if "cpus" in flags else max(cores() // jobs, 1)
-        return local.run([replace(task, cpus=share) for task in tasks], jobs)
-    shares = (place.jobs or _ON_A_CLUSTER, place.cpus, place.gpus)
-    with needing(place.backend, f"--backend {place.backend}"):
-        if place.backend == "ray":
-            from nqrl.experiments.sweep import on_ray
-
-            return on_ray.run(tasks, *shares, memory, place.address)
-        from nqrl.experiments.sweep import on_slurm
-
-        largest = max(need.replay_bytes for need in memory)
-        return on_slurm.run(tasks, *shares, largest, on_slurm.read_settings(flags.get("slurm", ())))
-
-
-def _local_jobs(place: Placement, memory: list[Need], say: Callable[[str], None]) -> int:
-    """Each run checks its own replay, but sees none of the memory that others have yet to fill."""
-    wanted = min(place.jobs or max(int(cores() / place.cpus), 1), len(memory))
-    jobs = most_at_once(memory, wanted)
-    if jobs < wanted:
-        largest = max(need.replay_bytes for need in memory) / 1e9
-        cause = f"memory holds {jobs} of these runs at once, with up to {largest:,.1f} GB of replay"
-        if place.jobs:
-            raise InputError(f"{cause} each: use --jobs {jobs}, or lower replay_size")
-        say(f"The others wait their turn, as {cause} each")
-    return jobs

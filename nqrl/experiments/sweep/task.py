@@ -4,7 +4,7 @@ import json
 import os
 import sys
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -18,9 +18,14 @@ from nqrl.io.files import refuse_other_format, replacing
 from nqrl.runs.folder import Run
 from nqrl.runs.provenance import user_files
 from nqrl.runs.resuming import MAY_CHANGE, refuse_changes
+from nqrl.training.callbacks import Callback
 from nqrl.training.launch import launch
 
 _CODE = ("agent", "env", "wrappers")  # whose files may have moved, which resuming allows
+
+
+class Crash(str):
+    """Why a run ended, where its process was lost. Its keys need not be at fault."""
 
 
 @dataclass(frozen=True)
@@ -28,7 +33,8 @@ class Task:
     job: Job
     sweep: Path  # the sweep's folder, absolute
     directory: Path  # where the sweep was started, which its file's paths are relative to
-    cpus: float
+    cpus: float = 1
+    replay_bytes: int = 0
 
     @cached_property
     def name(self) -> str:
@@ -80,10 +86,17 @@ class Task:
         print(f"warning: {self.name}: {message}", file=sys.stderr)
 
     def _train(self) -> None:
+        self._enter()
+        self._launch()
+        self._write_receipt()
+
+    def _enter(self) -> None:
         for folder in (self.sweep, self.directory):
             if not folder.is_dir():
                 raise InputError(f"a node cannot see {folder}: sweep on a shared file system")
         os.chdir(self.directory)
+
+    def _launch(self, callbacks: Sequence[Callback] = ()) -> None:
         config = resolve(self.job.keys)
         values = config.as_dict()
         if (run := Run(self.folder)).exists():
@@ -94,8 +107,14 @@ class Task:
             given = {key: values[key] for key in (*MAY_CHANGE, *_CODE)}
             if given["threads"] is None:  # it keeps its own count, and so its rounding
                 del given["threads"]
-            launch(given, None, None, self.folder, False)
+            launch(given, None, None, self.folder, False, callbacks)
         else:
-            launch(self.job.keys, None, self.folder, None, False)
+            launch(self.job.keys, None, self.folder, None, False, callbacks)
+
+    def _write_receipt(self) -> None:
         with replacing(self._receipt) as file:
             file.write(json.dumps({"format": FORMAT, "keys": self.job.keys}).encode())
+
+
+# Each task as it ends, with why it failed.
+Outcomes = Generator[tuple[Task, str | None], None, None]

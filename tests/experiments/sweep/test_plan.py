@@ -8,6 +8,7 @@ from nqrl.experiments.sweep.plan import plan
 from tests.helpers import ROOT
 
 BASE = "agents: [nq_dqn]\nenvs: [CartPole-v1]\n"
+OWN = "agents: [c51, {{agent: dqn, {}}}]\nenvs: [CartPole-v1]\n"
 
 
 def planned(text):
@@ -26,6 +27,31 @@ def test_a_sweep_is_every_combination_with_each_entry_s_own_keys():
     assert jobs[0].keys == {"agent": "dqn", "env": "cartpole", "lr": 1e-3, "seed": 1, "steps": 9}
     assert jobs[-1].name == "ALE-Pong-v5-steps=7/nq_dqn-lr=0.01-quantiles=8-6"
     assert (jobs[-1].keys["steps"], jobs[-1].keys["quantiles"]) == (7, 8)
+
+
+def test_an_agent_s_own_grid_gives_the_runs_of_its_entries_written_out():
+    rest = "envs: [CartPole-v1]\nseeds: 0-1\ngrid: {lr: [1e-3, 0.01]}\nn_step: 2"
+    jobs = planned(f"agents: [dqn, {{agent: qr_dqn, grid: {{quantiles: [8, 3.2e1]}}}}]\n{rest}")
+    entries = "dqn, {agent: qr_dqn, quantiles: 8}, {agent: qr_dqn, quantiles: 32}"
+    expected = {job.name: job.keys for job in planned(f"agents: [{entries}]\n{rest}")}
+    assert {job.name: job.keys for job in jobs} == expected
+    assert len(jobs) == 3 * 2 * 2
+
+
+def test_an_agent_s_own_grid_replaces_a_shared_key():
+    jobs = planned(
+        "agents: [dqn, {agent: c51, grid: {n_step: [1, 3]}}]\nenvs: [cartpole]\nn_step: 2"
+    )
+    assert [job.keys["n_step"] for job in jobs] == [2, 1, 3]
+
+
+def test_an_agent_s_option_that_is_named_grid_stays_its_option():
+    Path("mine.py").write_text(
+        "from dataclasses import dataclass\nfrom nqrl.agents import dqn\nbuild = dqn.build\n"
+        "@dataclass(frozen=True)\nclass Options(dqn.Options):\n    grid: int = 3\n"
+    )
+    (job,) = planned("agents: [{agent: mine.py, grid: 5}]\nenvs: [CartPole-v1]")
+    assert (job.name, job.keys["grid"]) == ("CartPole-v1/mine-grid=5-0", 5)
 
 
 @pytest.mark.parametrize(
@@ -76,6 +102,11 @@ def test_a_value_never_leaves_the_sweep_s_folder():
         (BASE + "grid: {lr: 0.1}", "no list of values"),
         (BASE + "grid: {lr: [0.1]}\nlr: 0.2", "lr is set in two places"),
         (BASE + "grid: {seed: [1]}", "seed is set in two places"),
+        (OWN.format("grid: {quantiles: [8]}"), "no option of dqn"),
+        (OWN.format("grid: {lr: [0.1, 2]}"), "lr cannot be 2"),
+        (OWN.format("grid: {lr: [0.1]}, lr: 0.2"), "lr is set in two places"),
+        (OWN.format("grid: {lr: [0.1]}") + "grid: {lr: [0.2]}", "lr is set in two places"),
+        (OWN.format("grid: {lr: [0.1, 0.2]}") + "seeds: 1-40000", "120,000 runs"),
         (BASE + "stesp: 5", "did you mean 'steps'"),
         (BASE + "format: 2", "upgrade nqrl"),
     ],

@@ -16,7 +16,7 @@ from nqrl.cli import main
 from nqrl.config.resolving import read_config
 from nqrl.data import memory
 from nqrl.experiments.report import writing
-from nqrl.experiments.sweep import local, running
+from nqrl.experiments.sweep import backends
 from nqrl.experiments.sweep.plan import plan
 from nqrl.io.files import as_yaml, locked
 from tests.helpers import ROOT, TINY, Noise, register, same_weights
@@ -55,19 +55,6 @@ def assert_unbroken(run=RUN, **keys):
     assert not Path("signal").exists()
     whole = nqrl.train("nq_dqn", "CartPole-v1", progress=False, **KEYS | keys)
     assert same_weights(nqrl.load(run).network, nqrl.load(whole).network)
-
-
-@pytest.fixture
-def in_process(monkeypatch):
-    """Runs train in the test's own process. Gives each sweep's number of runs at once."""
-
-    def run(tasks, jobs):
-        at_once.append(jobs)
-        return ((task, task.run()) for task in tasks)
-
-    at_once = []
-    monkeypatch.setattr(local, "run", run)
-    return at_once
 
 
 def test_a_killed_run_stops_no_other_and_a_rerun_resumes_it_alone(capsys):
@@ -167,7 +154,7 @@ def test_an_agent_file_edited_between_seeds_is_another_method(capsys, monkeypatc
 
 def test_memory_is_checked_for_all_the_runs_that_train_at_once(in_process, monkeypatch, capsys):
     monkeypatch.setattr(memory, "_free", lambda: 16e9)  # a million frames take 7.1 GB
-    monkeypatch.setattr(running, "cores", lambda: 8)
+    monkeypatch.setattr(backends, "cores", lambda: 8)
     write_sweep(envs="Pong", seeds="0-3", replay_size=10**6)
     assert main(["sweep", "sweep.yaml", "--dry-run"]) == 0
     assert main(["sweep", "sweep.yaml", "--dry-run", "--jobs", "2"]) == 0
@@ -181,7 +168,7 @@ def test_memory_is_checked_for_all_the_runs_that_train_at_once(in_process, monke
     ("seeds", "flags", "threads"), [("0-1", [], 2), ("0", [], 4), ("0", ["--cpus", "3"], 3)]
 )
 def test_a_local_sweep_divides_the_cores(seeds, flags, threads, in_process, monkeypatch):
-    monkeypatch.setattr(running, "cores", lambda: 4)
+    monkeypatch.setattr(backends, "cores", lambda: 4)
     frames = gym.spaces.Box(0, 255, (1, 36, 36), "uint8")
     write_sweep(envs=register(Noise, 4, observations=frames), seeds=seeds, steps=8)
     assert main(["sweep", "sweep.yaml", *flags]) == 0
