@@ -13,6 +13,9 @@ if TYPE_CHECKING:
     from nqrl.evaluation.inspection import measure_calibration, record_video
     from nqrl.evaluation.scoring import evaluate
     from nqrl.evaluation.video import Video
+    from nqrl.experiments.search.results import Search, Winner
+    from nqrl.experiments.search.running import tune
+    from nqrl.experiments.sweep.running import Sweep, sweep
     from nqrl.interop.export import export
     from nqrl.runs.folder import Run
     from nqrl.runs.loading import load
@@ -28,7 +31,10 @@ __all__ = [
     "Policy",
     "Report",
     "Run",
+    "Search",
+    "Sweep",
     "Video",
+    "Winner",
     "check_agent",
     "evaluate",
     "export",
@@ -36,7 +42,9 @@ __all__ = [
     "make_env",
     "measure_calibration",
     "record_video",
+    "sweep",
     "train",
+    "tune",
 ]
 __version__ = "0.1.0"
 
@@ -48,7 +56,10 @@ __getattr__ = lazy.names(
     Policy="algorithms.policy",
     Report="training.callbacks",
     Run="runs.folder",
+    Search="experiments.search.results",
+    Sweep="experiments.sweep.running",
     Video="evaluation.video",
+    Winner="experiments.search.results",
     check_agent="training.checks",
     evaluate="evaluation.scoring",
     export="interop.export",
@@ -56,5 +67,7 @@ __getattr__ = lazy.names(
     make_env="envs.registry",
     measure_calibration="evaluation.inspection",
     record_video="evaluation.inspection",
+    sweep="experiments.sweep.running",
     train="training.launch",
+    tune="experiments.search.running",
 )

@@ -23,6 +23,7 @@ from nqrl.cli import (
     study,
     sweep,
     train,
+    tune,
 )
 from nqrl.cli.parser import Parser
 from nqrl.errors import InputError, cannot_write, unknown
@@ -32,6 +33,7 @@ _COMMANDS = {
     "train": train,
     "evaluate": evaluate,
     "sweep": sweep,
+    "tune": tune,
     "report": report,
     "solve": solve,
     "study": study,

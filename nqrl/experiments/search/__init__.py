@@ -1,0 +1,1 @@
+"""Searching for the values of keys under which an agent scores best."""
