@@ -102,7 +102,7 @@ class Results:
             for number, trial in enumerate(self._store.trials[entrant.name]):
                 cells = [*self._scores(entrant, trial), *(_cell(trial, key) for key in searched)]
                 rows.append(
-                    [entrant.name, number, trial.state, trial.reached, *cells, trial.failure]
+                    [entrant.name, number, trial.state, f"{trial.reached:g}", *cells, trial.failure]
                 )
         write_csv(self._store.folder / "trials.csv", rows)
 

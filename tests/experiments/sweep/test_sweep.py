@@ -9,6 +9,7 @@ from hashlib import sha256
 from pathlib import Path
 
 import gymnasium as gym
+import numpy as np
 import pytest
 
 import nqrl
@@ -17,9 +18,10 @@ from nqrl.config.resolving import read_config
 from nqrl.data import memory
 from nqrl.experiments.report import writing
 from nqrl.experiments.sweep import backends
-from nqrl.experiments.sweep.plan import plan
+from nqrl.experiments.sweep.needs import needs
+from nqrl.experiments.sweep.plan import Job, plan
 from nqrl.io.files import as_yaml, locked
-from tests.helpers import ROOT, TINY, Noise, register, same_weights
+from tests.helpers import ROOT, SPR, TINY, Noise, register, same_weights, trainer_for
 
 FRAGILE = """
 import os, pathlib, gymnasium as gym
@@ -237,3 +239,36 @@ def test_a_live_sweep_refuses_a_second_and_allows_a_dry_run(capsys):
         assert main(["sweep", "sweep.yaml"]) == 2
     assert "fragile/nq_dqn-0\n" in capsys.readouterr().err
     assert not RUN.exists()
+
+
+@pytest.mark.usefixtures("in_process")
+def test_python_takes_a_dict_and_returns_the_runs_and_the_failures():
+    keys = {"agents": ["dqn"], "envs": ("CartPole-v1",), "seeds": range(2)} | TINY | {"steps": 8}
+    keys |= {"grid": {"n_step": np.array([1, 500])}}
+    result = nqrl.sweep(keys, out="out", jobs=1, progress=False)
+    assert list(result.runs) == [f"CartPole-v1/dqn-n_step=1-{seed}" for seed in (0, 1)]
+    assert [run.config()["seed"] for run in result.runs.values()] == [0, 1]
+    assert "holds less than a batch" in result.failures["CartPole-v1/dqn-n_step=500-1"]
+    Path("out.yaml").write_text(as_yaml(keys | {"seeds": "0-1", "grid": {"n_step": [1]}}))
+    assert nqrl.sweep("out.yaml", out=result, dry_run=True).runs == result.runs
+
+
+@pytest.mark.parametrize(
+    ("keys", "arguments", "message"),
+    [
+        ({}, {}, 'add out="runs/NAME"'),
+        ({}, {"out": "out", "job": 2}, "did you mean 'jobs'"),
+        ({"envs": [gym.make]}, {"out": "out"}, "put it in a .py file"),
+    ],
+)
+def test_python_s_faults_are_named(keys, arguments, message):
+    with pytest.raises(nqrl.InputError, match=message):
+        nqrl.sweep({"agents": "dqn", "envs": "CartPole-v1"} | keys, **arguments)
+
+
+def test_the_memory_of_a_run_covers_the_windows_of_its_replay():
+    keys = {"env": "CartPole-v1", "replay_size": 1000}
+    plain, windowed = needs([Job("", keys | {"agent": x}, "") for x in ("dqn", SPR)])
+    rings = trainer_for("CartPole-v1", SPR).experience.rings
+    added = 1000 * (rings["steps"].item_bytes + rings["starts"].item_bytes)
+    assert windowed.replay_bytes - plain.replay_bytes == added
