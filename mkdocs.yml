@@ -26,6 +26,7 @@ nav:
       - Runs: runs.md
       - Evaluation: evaluation.md
       - Sweeps and reports: experiments.md
+      - Tuning: tuning.md
       - Learning from a log: offline.md
       - Stable-Baselines3 and export: interop.md
   - Other methods:

@@ -22,11 +22,7 @@ _FLAGS = {
         "NAME",
         "where the runs train: local for this machine, or ray or slurm for a cluster [local]",
     ),
-    "--jobs": (
-        "N",
-        "the most runs that train at once [as many as the cores and the memory hold; "
-        "on a cluster, {}]",
-    ),
+    "--jobs": ("N", "the most runs that train at once [{}]"),
     "--cpus": (
         "X",
         "the CPU cores that each run gets [an equal share locally, and 1 on a cluster]",
@@ -46,7 +42,7 @@ def main(arguments: list[str]) -> int:
     parser = Parser("nqrl sweep", _DESCRIPTION)
     add = parser.add_argument
     add("file", metavar="FILE", type=Path, help="the sweep file; docs/experiments.md has its keys")
-    add_placement(parser, on_a_cluster="1000")
+    add_placement(parser, jobs="as many as the cores and the memory hold; on a cluster, 1000")
     add("--dry-run", action="store_true", help="check the sweep and list the runs left to train")
     values = parser.parse(arguments)
 
@@ -64,12 +60,12 @@ def report_failures(failures: dict[str, str]) -> int:
     return 1 if failures else 0
 
 
-def add_placement(parser: Parser, on_a_cluster: str) -> None:
-    """The flags that say where runs train and are kept. `on_a_cluster` is the default --jobs."""
+def add_placement(parser: Parser, jobs: str) -> None:
+    """The flags that say where runs train and are kept. `jobs` tells the default --jobs."""
     add = parser.add_argument
     add("--out", metavar="FOLDER", type=Path, help="where the runs go [runs/<the file's name>]")
     for flag, (metavar, text) in _FLAGS.items():
-        add(flag, metavar=metavar, help=text.format(on_a_cluster))
+        add(flag, metavar=metavar, help=text.format(jobs))
     add(
         "--slurm",
         metavar="KEY=VALUE",

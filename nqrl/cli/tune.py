@@ -29,7 +29,9 @@ def main(arguments: list[str]) -> int:
     parser = Parser("nqrl tune", _DESCRIPTION)
     add = parser.add_argument
     add("file", metavar="FILE", type=Path, help="the search file; docs/tuning.md has its keys")
-    add_placement(parser, on_a_cluster="the runs of 4 trials of each agent")
+    add_placement(
+        parser, jobs="the runs of 4 trials of each agent, or as many as this machine holds"
+    )
     add("--dry-run", action="store_true", help="check the search and show what it would try")
     values = parser.parse(arguments)
 

@@ -9,9 +9,16 @@ from typing import Annotated
 from pydantic import Field
 
 from nqrl import keys
-from nqrl.config.resolving import resolve
+from nqrl.config.resolving import CHOICES, resolve
 from nqrl.errors import InputError, in_file, unknown
-from nqrl.experiments.search.space import Space, read_section, read_space, size
+from nqrl.experiments.search.space import (
+    Space,
+    describe_values,
+    extremes,
+    read_section,
+    read_space,
+    size,
+)
 from nqrl.experiments.sweep.plan import (
     MOST_RUNS,
     Keys,
@@ -131,6 +138,14 @@ def _entrant(agent: Keys, section: Keys, places: dict[str, Keys], trials: int) -
     families = {config.env.family: tasks[task] for task, config in configs.items()}
     space, *_ = [read_space(section, run) for run in families.values()]
     steps = {task: config.settings.steps for task, config in configs.items()}
+    for values in (x for x in extremes(space) if x.keys() & CHOICES):
+        for task, run in tasks.items():
+            settings = resolve(run | values).settings
+            if settings.steps != steps[task] or not settings.eval_every:
+                raise InputError(
+                    f"{describe_values(values)} changes the length of a run or its evaluations: "
+                    "set steps and eval_every in the file"
+                )
     return Entrant(name, space, tasks, steps, int(min(trials, size(space))))
 
 

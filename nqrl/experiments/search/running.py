@@ -4,6 +4,7 @@ from contextlib import closing
 from itertools import islice
 from typing import Any
 
+from nqrl.accel.hardware import choose_device
 from nqrl.data.memory import Need
 from nqrl.errors import needing
 from nqrl.experiments.search.checks import largest_need, refuse_hopeless
@@ -20,7 +21,7 @@ with needing("tune", "a search"):
     from nqrl.experiments.search.sampling import Sampler
     from nqrl.experiments.search.scheduling import Scheduler, curves
 
-_ON_A_CLUSTER = 4  # trials of each agent at once, so that later ones can learn from earlier ones
+_TRIALS_AT_ONCE = 4  # of each agent, by default, so that later ones can learn from earlier ones
 _SAMPLES = 50  # of which one must be valid
 
 
@@ -45,8 +46,10 @@ def tune(
         refuse_hopeless(entrant, islice(samples, _SAMPLES))
     _introduce(planned, Store(folder, planned), say)
     need, runs = largest_need(planned), len(entrants) * len(entrants[0].tasks) * len(planned.seeds)
-    most = runs * max(planned.method.trials, len(planned.fresh_seeds))
-    backend = Backend(place, folder, [need] * most, _ON_A_CLUSTER * runs, say)
+    if place.backend == "local":
+        choose_device(need.device)  # or every trial would fail for the lack of it
+    jobs = place.jobs or _TRIALS_AT_ONCE * runs
+    backend = Backend(place, folder, [need] * jobs, jobs, say)
     if dry_run:
         return Search(folder, {}, {})
     with claimed(folder):
@@ -86,7 +89,10 @@ def _conclude(plan: Plan, store: Store, scheduler: Scheduler) -> Search:
     fresh, failures = {}, {}
     for name, trials in store.trials.items():
         if not (runs := scheduler.fresh.get(name)):
-            failures[name] = f"every trial failed, the first because {trials[0].failure}"
+            failures[name] = (
+                "every trial failed, so mend the cause and choose another --out: "
+                f"{trials[0].failure}"
+            )
         elif failed := [x.name for each in runs.values() for x in each if not x.done()]:
             cause = scheduler.failures[failed[0]]
             failures[name] = f"its winner has no score, as {failed[0]} failed: {cause}"

@@ -5,15 +5,16 @@ from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
+from nqrl.errors import InputError
 from nqrl.experiments.search.plan import Entrant, Plan
 from nqrl.experiments.search.sampling import Sampler
-from nqrl.experiments.search.scoring import Scorer, step_at
+from nqrl.experiments.search.scoring import Scorer, scores_at, step_at
 from nqrl.experiments.search.space import describe_values
 from nqrl.experiments.search.stage import Stage
 from nqrl.experiments.search.store import Curves, Store, Trial
 from nqrl.experiments.sweep.backends import Say
 from nqrl.experiments.sweep.plan import Job, Keys
-from nqrl.experiments.sweep.task import Crash
+from nqrl.experiments.sweep.task import Crash, FullDisk
 
 _ATTEMPTS = 3  # of a run whose process is lost, before its keys are blamed
 
@@ -41,6 +42,10 @@ class Scheduler:
 
     def ended(self, name: str, failure: str | None) -> None:
         self.live.remove(name)
+        if isinstance(failure, FullDisk):
+            raise InputError(
+                f"the disk of {self._store.folder} is full: make room, and run the search again"
+            )
         if isinstance(failure, Crash):
             self._crashes[name] += 1
             if self._crashes[name] < _ATTEMPTS:
@@ -137,7 +142,8 @@ class Scheduler:
         if trial.state == "failed":
             end = f"failed: {trial.failure}"
         else:
-            end = f"scored {self._scorer().score(entrant, trial.curves, trial.reached):.4g}"
+            scores = scores_at(entrant, trial.curves, trial.reached).values()
+            end = f"scored {', '.join(f'{task.mean():.4g}' for task in scores)}"
             end += f" at {trial.reached:.0%} of its steps, and is pruned" * (trial.reached < 1)
         ended = sum(x.state != "running" for each in self._store.trials.values() for x in each)
         count = f"[{ended:,}/{sum(x.trials for x in self._plan.entrants):,}]"

@@ -45,9 +45,18 @@ class Trial:
 
 @dataclass
 class _Definition:
-    """For each agent, all that its trials' scores depend on."""
+    """All that the scores of an agent's trials depend on."""
 
-    agents: dict[str, Keys]
+    search_seed: int
+    seeds: list[int]
+    envs: list[str]
+    search: Keys
+    keys: dict[str, Keys]  # for each task, those that are not searched
+
+
+@dataclass
+class _Definitions:
+    agents: dict[str, _Definition]
 
 
 class Store:
@@ -57,7 +66,7 @@ class Store:
         self.folder, self._file = folder, folder / "search.json"
         self._defined = {x.name: _definition(x, plan) for x in plan.entrants}
         if self._file.exists():
-            stored = _read(self._file, _Definition).agents
+            stored = _read(self._file, _Definitions).agents
             for name in self._defined.keys() & stored.keys():
                 self._refuse_changes(name, stored[name])
             self._defined |= stored
@@ -70,7 +79,7 @@ class Store:
 
     def begin(self) -> None:
         """It also frees what a kill left behind, between a trial's end and the deletion."""
-        _write(self._file, _Definition(self._defined))
+        _write(self._file, _Definitions(self._defined))
         for agent, trials in self.trials.items():
             for number in range(len(trials)):
                 self._free_replay(agent, number)
@@ -108,38 +117,28 @@ class Store:
             raise InputError(f"{lost[0]} is gone: restore it from a copy, or choose another --out")
         return [_read(file, Trial) for file in found]
 
-    def _refuse_changes(self, agent: str, then: Keys) -> None:
+    def _refuse_changes(self, agent: str, then: _Definition) -> None:
         now = self._defined[agent]
-        for part in ("search_seed", "seeds", "envs", "search"):
-            if then[part] != now[part]:
-                raise self._changed(agent, part)
-        for task, values in then["keys"].items():
-            for key, value in values.items():
-                if now["keys"][task].get(key, value) != value:
-                    raise self._changed(agent, key)
-
-    def _changed(self, agent: str, what: str) -> InputError:
-        return InputError(
-            f"{what} has changed since the trials of {agent} in {self.folder} began, so new ones "
-            "could not be compared with them: change it back, or choose another --out"
-        )
+        parts = [(x, value, getattr(now, x)) for x, value in vars(then).items() if x != "keys"]
+        for task in then.keys.keys() & now.keys.keys():
+            parts += [(key, x, now.keys[task].get(key, x)) for key, x in then.keys[task].items()]
+        for name, before, after in parts:
+            if before != after:
+                raise InputError(
+                    f"{name} has changed from {json.dumps(before)}, which the trials of {agent} in "
+                    f"{self.folder} had: change it back, or choose another --out"
+                )
 
 
-def _definition(entrant: Entrant, plan: Plan) -> Keys:
+def _definition(entrant: Entrant, plan: Plan) -> _Definition:
     """Files may move, so an agent and a task go by their folders' names."""
     free = {*_INCIDENTAL, *entrant.space, "agent", "env", "seed", "format"}
-    return to_jsonable_python(
-        {
-            "search_seed": plan.method.search_seed,
-            "seeds": plan.seeds,
-            "envs": sorted(entrant.tasks),
-            "search": entrant.space,
-            "keys": {
-                task: {key: x for key, x in resolve(run).as_dict().items() if key not in free}
-                for task, run in entrant.tasks.items()
-            },
-        }
-    )
+    keys = {
+        task: {key: x for key, x in resolve(run).as_dict().items() if key not in free}
+        for task, run in entrant.tasks.items()
+    }
+    space, keys = to_jsonable_python((entrant.space, keys))
+    return _Definition(plan.method.search_seed, plan.seeds, sorted(keys), space, keys)
 
 
 def _write(path: Path, record: Any) -> None:

@@ -1,5 +1,6 @@
 """One run of a sweep, in whichever process or machine gets it."""
 
+import errno
 import json
 import os
 import sys
@@ -26,6 +27,10 @@ _CODE = ("agent", "env", "wrappers")  # whose files may have moved, which resumi
 
 class Crash(str):
     """Why a run ended, where its process was lost. Its keys need not be at fault."""
+
+
+class FullDisk(str):
+    """Why a run ended, where it found no room to save."""
 
 
 @dataclass(frozen=True)
@@ -79,7 +84,9 @@ class Task:
                 with given_cores(max(int(self.cpus), 1)):  # and not all of the node's
                     self._train()
         except Exception as error:
-            return str(error) if isinstance(error, InputError) else describe(error)
+            failure = str(error) if isinstance(error, InputError) else describe(error)
+            numbers = {getattr(each, "errno", None) for each in (error, error.__cause__)}
+            return FullDisk(failure) if numbers & {errno.ENOSPC, errno.EDQUOT} else failure
         return None
 
     def _show_warning(self, message: Warning | str, *_: object, **__: object) -> None:

@@ -147,7 +147,7 @@ def test_each_agent_gets_an_equal_search_and_its_own_winner(tune):
 
 
 def test_the_search_goes_on_past_failures_and_steers_away_from_them(tune):
-    search = tune(lambda keys, _: "it diverged" if keys["lr"] > 1e-4 else 1, trials=30)
+    search = tune(lambda keys, _: "it diverged" if keys["lr"] > 1e-4 else -keys["lr"], trials=30)
     states = [row["state"] for row in table()]
     assert search.winners["dqn"].values["lr"] < 1e-4
     assert "failed" in states[:8]
@@ -179,7 +179,7 @@ def test_a_search_whose_trials_all_fail_ends_with_the_cause(tune, capsys):
     tune(lambda *_: "it diverged", trials=2)
     Path("search.yaml").write_text(as_yaml(FILE | {"trials": 3}))
     assert main(["tune", "search.yaml", "--out", "out"]) == 1
-    assert capsys.readouterr().err.endswith("every trial failed, the first because it diverged\n")
+    assert capsys.readouterr().err.endswith("choose another --out: it diverged\n")
 
 
 @pytest.mark.parametrize(
@@ -198,6 +198,21 @@ def test_a_change_that_would_make_trials_incomparable_is_refused(change, named, 
         tune(peak, trials=2, **change)
     tune(peak, trials=2, steps=4e2, gamma=0.99, device="cpu")  # which change nothing
     assert len(table()) == 2
+
+
+def test_a_search_of_format_1_goes_on(tune):
+    Path("out/trials/dqn/0").mkdir(parents=True)
+    Path("out/search.json").write_text(
+        '{"format": 1, "agents": {"dqn": {"search_seed": 0, "seeds": [0], "envs": ["CartPole-v1"],'
+        '"search": {"lr": {"low": 1e-06, "high": 1.0, "log": true, "whole": false}},'
+        '"keys": {"CartPole-v1": {"steps": 400, "hidden": [4]}}}}}'
+    )
+    Path("out/trials/dqn/0/trial.json").write_text(
+        '{"format": 1, "values": {"lr": 0.5}, "state": "complete", "reached": 1, "goal": 1,'
+        '"curves": {"CartPole-v1": [[[200, 9.0], [400, 7.0]]]}, "failure": ""}'
+    )
+    winner = tune(peak, trials=2).winners["dqn"]
+    assert (winner.trial, winner.values, winner.search_score) == (0, {"lr": 0.5}, 7)
 
 
 def test_a_folder_that_is_foreign_newer_or_damaged_is_refused(tune):

@@ -59,6 +59,7 @@ def test_each_agent_searches_the_shared_keys_and_its_own():
         (BASE + "search: {seed: [1, 2]}", "seed is set in two places"),
         (BASE + "search: {priority_alpha: {linear: [0, 1]}}", "would have no effect"),
         (BASE + "search: {replay_size: {integer: [1, 9]}}", "no trial of dqn could start"),
+        (LR.replace("CartPole-v1", "Pong").replace("{lr", "{preset: [100k], lr"), "set steps"),
         (LR + "lr: 0.1", "lr is set in two places"),
         (LR + "grid: {n_step: [1, 2]}", "list those values under search"),
         (LR + "eval_every: 0", "set eval_every above 0"),

@@ -1,5 +1,6 @@
 """Real searches, on a task whose best discount is known."""
 
+import errno
 import json
 import shutil
 import subprocess
@@ -12,6 +13,7 @@ import nqrl
 from nqrl.cli import main
 from nqrl.experiments.search import sampling
 from nqrl.io.files import as_yaml
+from nqrl.runs import checkpoints
 from tests.helpers import TINY, same_weights
 
 # Action 0 pays 1 at once, and action 1 pays 1.5 a step later. An agent waits if gamma > 2/3.
@@ -91,6 +93,17 @@ def test_an_invalid_combination_fails_its_trial_alone():
     assert search.winners["dqn"].values == {"batch_size": 16}
     (failure,) = [x["failure"] for x in records("out") if x["state"] == "failed"]
     assert "holds less than a batch" in failure
+
+
+@pytest.mark.usefixtures("in_process")
+def test_a_full_disk_stops_the_search_and_fails_no_trial(monkeypatch):
+    def write(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    monkeypatch.setattr(checkpoints, "write", write)
+    with pytest.raises(nqrl.InputError, match="is full: make room"):
+        nqrl.tune(BRIEF, out="out", jobs=1)
+    assert [x["state"] for x in records("out")] == ["running"]
 
 
 def test_a_script_s_search_is_killed_and_goes_on_from_its_checkpoints(in_process):
