@@ -5,6 +5,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from difflib import get_close_matches
 
+NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+
 
 class InputError(ValueError):
     """Bad input. The message is one line that names the cause and the fix."""
@@ -19,7 +21,7 @@ class WriteError(InputError, OSError):
 
 def cannot_write(place: object, cause: OSError) -> WriteError:
     """The one line for a failed write to `place`."""
-    full = cause.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
+    full = cause.errno in NO_ROOM
     advice = "free some space, or write elsewhere" if full else "choose a place that you can write"
     reason = cause.strerror or describe(cause)[:200]
     error = WriteError(f"cannot write {place}: {reason}; {advice}")

@@ -150,7 +150,7 @@ def _entrant(agent: Keys, section: Keys, places: dict[str, Keys], trials: int) -
 
 
 def _baselines(method: Method, spellings: dict[str, set[str]]) -> dict[str, tuple[float, ...]]:
-    found = {}
+    found: dict[str, tuple[float, ...]] = {}
     for name, ends in method.baselines.items():
         meant = [task for task, known in spellings.items() if name.lower() in map(str.lower, known)]
         if not meant:

@@ -130,7 +130,7 @@ class Results:
     ) -> list[str]:
         states = [x.state for x in self._store.trials[entrant.name]]
         counts = ", ".join(f"{states.count(x)} {x}" for x in ("complete", "pruned", "failed"))
-        rows = [
+        rows: list[tuple[Any, ...]] = [
             (task, scores.mean(), *_estimate([fresh[task]]))
             for task, scores in scores_at(entrant, trial.curves).items()
         ]

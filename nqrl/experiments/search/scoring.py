@@ -25,7 +25,7 @@ class Scorer:
     """
 
     def __init__(self, plan: Plan, trials: dict[str, list[Trial]]) -> None:
-        seen = defaultdict(list)
+        seen = defaultdict[str, list[float]](list)
         for trial in (x for each in trials.values() for x in each if x.state != "failed"):
             for task, curves in trial.curves.items():
                 seen[task] += [score for curve in curves for _, score in curve]

@@ -1,6 +1,5 @@
 """One run of a sweep, in whichever process or machine gets it."""
 
-import errno
 import json
 import os
 import sys
@@ -13,7 +12,7 @@ from pathlib import Path
 
 from nqrl.accel.hardware import given_cores
 from nqrl.config.resolving import former_defaults, resolve
-from nqrl.errors import InputError, describe
+from nqrl.errors import NO_ROOM, InputError, describe
 from nqrl.experiments.sweep.plan import FORMAT, Job, by_value
 from nqrl.io.files import refuse_other_format, replacing
 from nqrl.runs.folder import Run
@@ -86,7 +85,7 @@ class Task:
         except Exception as error:
             failure = str(error) if isinstance(error, InputError) else describe(error)
             numbers = {getattr(each, "errno", None) for each in (error, error.__cause__)}
-            return FullDisk(failure) if numbers & {errno.ENOSPC, errno.EDQUOT} else failure
+            return FullDisk(failure) if numbers.intersection(NO_ROOM) else failure
         return None
 
     def _show_warning(self, message: Warning | str, *_: object, **__: object) -> None:

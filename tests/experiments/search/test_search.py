@@ -2,6 +2,7 @@
 
 import errno
 import json
+import re
 import shutil
 import subprocess
 import sys
@@ -12,9 +13,9 @@ import pytest
 import nqrl
 from nqrl.cli import main
 from nqrl.experiments.search import sampling
-from nqrl.io.files import as_yaml
+from nqrl.io.files import as_yaml, parse_yaml
 from nqrl.runs import checkpoints
-from tests.helpers import TINY, same_weights
+from tests.helpers import ROOT, TINY, same_weights
 
 # Action 0 pays 1 at once, and action 1 pays 1.5 a step later. An agent waits if gamma > 2/3.
 PATIENCE = """
@@ -104,6 +105,17 @@ def test_a_full_disk_stops_the_search_and_fails_no_trial(monkeypatch):
     with pytest.raises(nqrl.InputError, match="is full: make room"):
         nqrl.tune(BRIEF, out="out", jobs=1)
     assert [x["state"] for x in records("out")] == ["running"]
+
+
+@pytest.mark.usefixtures("in_process")
+def test_the_manual_s_search_runs_when_it_is_shortened():
+    file, code = re.findall(
+        r"```(?:yaml|py).*\n((?s:.*?))```", (ROOT / "docs/tuning.md").read_text()
+    )
+    brief = {"steps": 8, "trials": 1, "eval_episodes": 1, "fresh_seeds": "7-9"}
+    Path("search.yaml").write_text(as_yaml(parse_yaml(file) | brief))
+    exec(code, names := {})
+    assert names["winner"].values.items() <= names["run"].config().items()
 
 
 def test_a_script_s_search_is_killed_and_goes_on_from_its_checkpoints(in_process):
