@@ -76,7 +76,7 @@ class Results:
                 lines += self._describe(entrant, winners[name], trial, scores)
         if winners:
             lines += [
-                f"On {task}, a score of {low:.4g} counts as 0 and one of {high:.4g} as 1."
+                f"On {task}, a score of {low:.5g} counts as 0 and one of {high:.5g} as 1."
                 for task, (low, high) in self._scorer.scales.items()
             ]
             folder = self._store.folder / "fresh"
@@ -86,18 +86,8 @@ class Results:
     def write_table(self) -> None:
         entrants = self._plan.entrants
         searched = list(dict.fromkeys(key for entrant in entrants for key in entrant.space))
-        rows: list[list[Any]] = [
-            [
-                "agent",
-                "trial",
-                "state",
-                "reached",
-                "score",
-                *entrants[0].tasks,
-                *searched,
-                "failure",
-            ]
-        ]
+        header = ["agent", "trial", "state", "reached", "score", *entrants[0].tasks, *searched]
+        rows: list[list[Any]] = [[*header, "failure"]]
         for entrant in entrants:
             for number, trial in enumerate(self._store.trials[entrant.name]):
                 cells = [*self._scores(entrant, trial), *(_cell(trial, key) for key in searched)]
@@ -143,7 +133,7 @@ class Results:
             f"  {describe_values(winner.values)}",
             f"  {'':{width}}  in the search  {heading}",
             *(
-                f"  {name:{width}}  {chosen_on:<13.4g}  {value:.4g} ({low:.4g} to {high:.4g})"
+                f"  {name:{width}}  {chosen_on:<13.5g}  {value:.5g} ({low:.5g} to {high:.5g})"
                 for name, chosen_on, value, low, high in rows
             ),
             *(f"  nqrl train --config {shlex.quote(str(x))}" for x in winner.configs.values()),

@@ -143,7 +143,7 @@ class Scheduler:
             end = f"failed: {trial.failure}"
         else:
             scores = scores_at(entrant, trial.curves, trial.reached).values()
-            end = f"scored {', '.join(f'{task.mean():.4g}' for task in scores)}"
+            end = f"scored {', '.join(f'{task.mean():.5g}' for task in scores)}"
             end += f" at {trial.reached:.0%} of its steps, and is pruned" * (trial.reached < 1)
         ended = sum(x.state != "running" for each in self._store.trials.values() for x in each)
         count = f"[{ended:,}/{sum(x.trials for x in self._plan.entrants):,}]"

@@ -19,7 +19,7 @@ from tests.helpers import ROOT, TINY, same_weights
 
 # Action 0 pays 1 at once, and action 1 pays 1.5 a step later. An agent waits if gamma > 2/3.
 PATIENCE = """
-import os, pathlib, gymnasium as gym
+import os, pathlib, signal, time, gymnasium as gym
 
 class Patience(gym.Env):
     observation_space = action_space = gym.spaces.Discrete(2)
@@ -36,6 +36,8 @@ class Patience(gym.Env):
             process = int(victim.read_text())
             victim.unlink()
             os.kill(process, 9)
+            for _ in range(6000):  # until this run learns of it, so that it cannot finish first
+                time.sleep(0 if signal.getsignal(signal.SIGTERM).interrupted else 0.01)
         if self.waited or action == 0:
             return 0, 1.5 if self.waited else 1.0, True, False, {}
         self.waited = True
