@@ -78,7 +78,7 @@ def test_ten_thousand_runs_are_planned_with_a_few_configs_resolved(monkeypatch):
 
 
 def test_a_value_never_leaves_the_sweep_s_folder():
-    (job,) = planned(f"{BASE}grid: {{env_kwargs: [{{a: '../../{'x' * 300}'}}]}}")
+    (job,) = planned(f"{BASE}grid: {{env_kwargs: [{{sutton_barto_reward: '../../{'x' * 300}'}}]}}")
     assert len(Path(job.name).parts) == 2
     assert len(Path(job.name).name) < 110
 
