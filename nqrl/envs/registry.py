@@ -19,6 +19,7 @@ from nqrl.envs.atari import Atari
 from nqrl.envs.construction import Construction, import_own
 from nqrl.envs.learning import LearningWrappers
 from nqrl.envs.protocol import VARIANT, AtariProtocol
+from nqrl.envs.simulators import require_simulator
 from nqrl.errors import InputError, unknown
 from nqrl.tabular import env as tabular
 from nqrl.tabular.mdp import MDP, SUFFIXES
@@ -240,5 +241,6 @@ def _limited(make: Callable[[], gym.Env[Any, Any]], max_steps: int) -> gym.Env[A
 def _make(
     spec: gym.envs.registration.EnvSpec, keywords: dict[str, Any], max_steps: int
 ) -> gym.Env[Any, Any]:
+    require_simulator(spec)
     make = plugins.blaming(f"making {spec.id}", gym.make)
     return make(spec, max_steps, **{"disable_env_checker": True} | keywords)

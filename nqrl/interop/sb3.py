@@ -3,13 +3,10 @@
 QRDQN(NonCrossingMlpPolicy, env)    in place of    QRDQN("MlpPolicy", env)
 """
 
+from sb3_contrib.qrdqn import policies
 from torch import Tensor, nn
 
-from nqrl.errors import needing
 from nqrl.nn import NonCrossingHead
-
-with needing("sb3", __name__):
-    from sb3_contrib.qrdqn import policies
 
 __all__ = ["NonCrossingCnnPolicy", "NonCrossingMlpPolicy", "NonCrossingMultiInputPolicy"]
 

@@ -1,9 +1,11 @@
 import sys
+from pathlib import Path
 
 import gymnasium as gym
 import pytest
 
 from nqrl import InputError
+from nqrl.cli import main
 from nqrl.envs.registry import find_env
 
 
@@ -50,3 +52,16 @@ def test_a_missing_extra_names_the_install_command(monkeypatch):
     monkeypatch.delitem(gym.registry, "MinAtar/Asterix-v1", raising=False)
     with pytest.raises(InputError, match=r"pip install ..\[minatar\]"):
         find_env("MinAtar/Asterix").make()
+
+
+@pytest.mark.parametrize(
+    ("task", "module", "extra"),
+    [("LunarLander-v3", "Box2D", "box2d"), ("Hopper-v5", "mujoco", "mujoco")],
+)
+def test_a_missing_simulator_names_the_install_command(monkeypatch, capsys, task, module, extra):
+    monkeypatch.setitem(sys.modules, module, None)
+    assert main(["train", "--agent", "nq_dqn", "--env", task, "--out", "run"]) == 2
+    assert capsys.readouterr().err == (
+        f'error: {task} needs {module}: in nqrl\'s clone, run `pip install ".[{extra}]"`\n'
+    )
+    assert not Path("run").exists()
