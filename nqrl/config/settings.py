@@ -101,6 +101,11 @@ class Settings(Hyperparameters):
     log_every: Annotated[Count, doc("the number of steps between two points in TensorBoard")] = (
         1_000
     )
+    track: Annotated[
+        Literal["wandb"] | None,
+        BeforeValidator(lambda value: value.lower() if isinstance(value, str) else value),
+        doc("wandb also sends the config and every logged value to Weights & Biases"),
+    ] = None
 
 
 # Keys that release 0.1 did not have. Its runs behave as under these defaults, and its agent files
@@ -110,7 +115,7 @@ LATER_KEYS = {
     for key in (
         *("encoding", "init_from", "init_checkpoint", "init_only", "noisy_sigma", "spectral_norm"),
         *("impala_width", "impala_pool", "munchausen_alpha", "munchausen_tau"),
-        *("epsilon_repeat", "standardize"),
+        *("epsilon_repeat", "standardize", "track"),
     )
 }
 

@@ -1,16 +1,20 @@
-"""TensorBoard event files, written without torch."""
+"""TensorBoard event files, written and read without torch."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
+from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import HistogramProto, Summary
 from tensorboard.summary.writer.record_writer import RecordWriter
 
 PATTERN = "events.out.tfevents.*.nqrl"
+
+Histogram = tuple[list[float], list[float]]  # the mass in each bin, and the edges of the bins
 
 
 class EventWriter:
@@ -51,3 +55,25 @@ class EventWriter:
         event.wall_time = time.time()
         self._writer.write(event.SerializeToString())
         self._writer.flush()
+
+
+class EventReader:
+    """It follows the files that a folder has when it is first read, as they grow."""
+
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+
+    def new(self) -> Iterator[tuple[int, str, float | Histogram]]:
+        """The step, tag and value of each point that no earlier call gave."""
+        for event in (event for file in self._files for event in file.Load()):
+            for point in event.summary.value:
+                if point.HasField("histo"):
+                    ends = point.histo.bucket_limit  # of bins of one width
+                    edges = [2 * ends[0] - ends[1], *ends]
+                    yield event.step, point.tag, ([*point.histo.bucket], edges)
+                else:
+                    yield event.step, point.tag, point.simple_value
+
+    @cached_property
+    def _files(self) -> list[LegacyEventFileLoader]:
+        return [LegacyEventFileLoader(str(path)) for path in sorted(self._folder.glob(PATTERN))]

@@ -22,6 +22,7 @@ from nqrl.training.build import build_trainer, with_threads
 from nqrl.training.callbacks import Callback
 from nqrl.training.interrupts import held_interrupts
 from nqrl.training.loop import Loop
+from nqrl.training.tracking import require_tracker, tracking
 from nqrl.training.trainer import Trainer
 
 Name = str | os.PathLike[str]
@@ -74,6 +75,7 @@ def launch(
             config = with_threads(resolve(overrides, file))
             if out:
                 refuse_taken(out, config)
+        require_tracker(config.settings.track)
         stack.enter_context(torch_threads(config.settings.threads or 1))
         device = choose_device(config.settings.device)
         stack.enter_context(seeded_torch(seeds.stream(config.settings.seed, "torch"), device))
@@ -89,6 +91,8 @@ def launch(
         bar = ProgressBar(config.settings.steps, "steps", progress, trainer.step)
         if loop.finished():
             bar.say(f"{run} is finished, at step {trainer.step:,}. A larger --steps extends it.")
+            with tracking(config.settings.track, run.path, bar.say) as reported:
+                reported(trainer.step)
             return run
         with _reporting_write_errors(run, config), held_interrupts() as interrupted:
             if resume:
@@ -97,8 +101,10 @@ def launch(
                 run.write_config(config)
             for line in (*messages.summary(config, trainer, run), *notes):
                 bar.say(line)
+            # The tracker ends last of all, so a first Ctrl-C cuts short the wait for its upload.
+            reported = stack.enter_context(tracking(config.settings.track, run.path, bar.say))
             with bar:
-                loop.run(bar, interrupted, callbacks)
+                loop.run(bar, interrupted, callbacks, reported)
     return run
 
 

@@ -64,10 +64,14 @@ class Loop:
         self._chunks.check_writable()
 
     def run(
-        self, bar: ProgressBar, interrupted: Callable[[], bool], callbacks: Sequence[Callback]
+        self,
+        bar: ProgressBar,
+        interrupted: Callable[[], bool],
+        callbacks: Sequence[Callback],
+        reported: Callable[[int], None],
     ) -> None:
         settings, trainer = self._settings, self._trainer
-        self._bar, self._interrupted = bar, interrupted
+        self._bar, self._interrupted, self._reported = bar, interrupted, reported
         periods = (settings.checkpoint_every, settings.eval_every, settings.log_every)
         if not self._run.has("last"):
             self._save()
@@ -96,6 +100,7 @@ class Loop:
         for callback in callbacks:
             callback(report)
         self._logger.log(step, report.logged)
+        self._reported(step)
         self._before_report = None
         return report
 

@@ -20,6 +20,7 @@ from nqrl.config.resolving import CHOICES, Config, resolve
 from nqrl.config.settings import Settings
 from nqrl.errors import InputError, in_file
 from nqrl.io.files import read_mapping, refuse_other_format, slug
+from nqrl.training.tracking import require_tracker
 
 FORMAT = 1
 MOST_RUNS = 100_000
@@ -193,6 +194,7 @@ def _checked(
     places = [resolve(shared | env | firsts[0]).env for env in envs]
     families = {place.family: env for place, env in zip(places, envs, strict=True)}
     configs = [[resolve(shared | env | first) for env in families.values()] for first in firsts]
+    require_tracker(configs[0][0].settings.track)
     grid = spelled_grid(shared | envs[0] | firsts[0], grid)
     grids = [
         grid | spelled_grid(shared | envs[0] | first, own)

@@ -1,0 +1,135 @@
+"""The process that copies a run's config and TensorBoard events to Weights & Biases.
+
+Each line of its standard input is a step up to which the events are complete. A record can only
+grow, so a step that it has is never sent again, and any later one that it lacks is.
+"""
+
+import json
+import os
+import sys
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict, dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock
+from pydantic import TypeAdapter, ValidationError
+
+from nqrl.errors import InputError, describe
+from nqrl.io.events import EventReader
+from nqrl.io.files import read_mapping, refuse_other_format, write_bytes
+
+FORMAT = 1
+LOG = "wandb.log"  # what this process prints
+FINISHED = "finished"  # the last line of input, unless the run was interrupted or failed
+GAVE_UP = 3  # an exit status
+UPLOAD_SECONDS = 45  # for what is still on its way when training ends
+_RECORD = "wandb.json"
+# Unless the user sets them. wandb would describe and measure this process, and not the trainer.
+_VARIABLES = {"WANDB_X_DISABLE_META": "true", "WANDB_X_DISABLE_STATS": "true"}
+
+
+@dataclass(frozen=True)
+class Record:
+    """What a run folder knows of its record, which wandb calls a run."""
+
+    id: str
+    project: str
+    entity: str | None
+    url: str | None  # it has none while it is offline
+    step: int  # the last that was sent
+    format: int = FORMAT
+
+    @staticmethod
+    def read(folder: Path) -> "Record | None":
+        if not (path := folder / _RECORD).exists():
+            return None
+        content = read_mapping(path)
+        refuse_other_format(path, content.get("format", FORMAT), FORMAT)
+        try:
+            return TypeAdapter(Record).validate_python(content)
+        except ValidationError as error:
+            raise InputError(f"{path} is damaged: delete it to start a new record") from error
+
+    def write(self, folder: Path) -> None:
+        write_bytes(folder / _RECORD, json.dumps(asdict(self), indent=2).encode())
+
+
+def send(folder: Path, lines: Iterable[str]) -> None:
+    known = Record.read(folder)
+    run = _start(folder, known)
+    if run.disabled:
+        raise InputError("wandb's mode is disabled")
+    # A server knows what has reached it, which after a crash is less than was sent.
+    sent = (known.step if known else 0) if run.offline else run.step - 1
+    record = Record(run.id, run.project, run.entity or None, None if run.offline else run.url, sent)
+    record.write(folder)
+    rows, finished = _Rows(folder), False
+    for line in lines:
+        if finished := line == FINISHED:
+            break
+        for step, row in rows.between(record.step, int(line)):
+            run.log(row, step=step, commit=True)
+            record = replace(record, step=step)
+        record.write(folder)
+    run.finish(exit_code=0 if finished else 1)
+
+
+def _start(folder: Path, known: Record | None) -> Any:
+    import wandb
+
+    chosen = wandb.setup().settings
+    return wandb.init(
+        id=known.id if known else os.urandom(8).hex(),
+        project=known.project if known else chosen.project or "nqrl",
+        entity=known.entity if known else None,
+        name=chosen.run_name or f"{folder.parent.name}/{folder.name}",
+        dir=folder,
+        config=read_mapping(folder / "config.yaml"),
+        resume="allow",
+        settings=wandb.Settings(
+            console="off",
+            finish_timeout=UPLOAD_SECONDS,
+            finish_timeout_raises=True,
+            stop_on_fatal_error=True,  # by interrupting this process
+        ),
+    )
+
+
+class _Rows:
+    """A run's events, as one row of values for each step."""
+
+    def __init__(self, folder: Path) -> None:
+        self._events = EventReader(folder)
+        self._waiting: dict[int, dict[str, Any]] = defaultdict(dict)
+
+    def between(self, after: int, last: int) -> Iterator[tuple[int, dict[str, Any]]]:
+        import wandb
+
+        for step, tag, value in self._events.new():
+            if step > after:
+                is_number = isinstance(value, float)
+                row = self._waiting[step]
+                row[tag] = value if is_number else wandb.Histogram(np_histogram=value)
+        for step in sorted(step for step in self._waiting if step <= last):
+            yield step, self._waiting.pop(step)
+
+
+def main(folder: Path) -> int:
+    os.environ.update(_VARIABLES | dict(os.environ))
+    try:
+        with FileLock(folder / "wandb" / "lock"):  # a killed trainer's sender may still be at work
+            send(folder, map(str.strip, sys.stdin))
+    except KeyboardInterrupt:
+        cause = f"wandb refused an upload or was told to stop; see {LOG}"
+    except Exception as error:
+        cause = str(error) if isinstance(error, InputError) else describe(error)
+    else:
+        return 0
+    print(f"\n{cause}", flush=True)
+    os._exit(GAVE_UP)  # wandb's exit handlers would print more, and may wait for a server
+
+
+if __name__ == "__main__":
+    sys.exit(main(Path(sys.argv[1])))
