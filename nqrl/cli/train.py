@@ -56,7 +56,8 @@ def main(arguments: list[str]) -> None:
         "--config",
         metavar="FILE",
         type=Path,
-        help="a YAML file of keys, such as an earlier run's config.yaml; flags override it",
+        help="a YAML file of keys, such as an earlier run's config.yaml, or RL Zoo's qrdqn.yml, "
+        "dqn.yml or tqc.yml, which also chooses the agent; flags override it",
     )
     parser.add_argument(
         "--preset",

@@ -7,16 +7,19 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from typing import Any
 
-from nqrl import plugins, seeds
+from nqrl import keys, plugins, seeds
 from nqrl.accel.hardware import choose_device
 from nqrl.accel.process import seeded_torch, torch_threads
 from nqrl.agents.registry import AgentLike
 from nqrl.config.resolving import Config, resolve
+from nqrl.config.zoo.entries import is_zoo
+from nqrl.config.zoo.translation import translate
 from nqrl.errors import InputError
-from nqrl.io.files import locked
+from nqrl.io.files import locked, read_mapping
 from nqrl.io.progress import ProgressBar
 from nqrl.runs.folder import Run, create_run, refuse_taken
 from nqrl.runs.resuming import resume_flags, resumed_config
+from nqrl.runs.user_code import trusted
 from nqrl.training import messages
 from nqrl.training.build import build_trainer, with_threads
 from nqrl.training.callbacks import Callback
@@ -43,7 +46,8 @@ def train(
     """Train an agent, and return its run folder. Any config key may be a keyword argument.
 
     `agent` may be an `Agent`, an `Algorithm`, a `build` function or a module that has one.
-    `env` may be a function that makes an environment. `resume` names a run to go on with.
+    `env` may be a function that makes an environment. `config` is a YAML file of keys, or RL Zoo's
+    qrdqn.yml, dqn.yml or tqc.yml. `resume` names a run to go on with.
     Each callback is called with a `Report`, and may log or stop. Ctrl-C saves the last
     checkpoint, and then raises KeyboardInterrupt.
     """
@@ -64,6 +68,10 @@ def launch(
     callbacks: Sequence[Callback] = (),
 ) -> Run:
     with plugins.reporting_files(), ExitStack() as stack:
+        translation: list[str] = []
+        if file and is_zoo(read_mapping(file)):
+            overrides, translation = translate(file, _with_own_task(overrides, resume))
+            file = None
         if resume:
             if out and out.resolve() != resume.resolve():
                 raise InputError("a run goes on in its own folder: leave --out out")
@@ -99,13 +107,25 @@ def launch(
                 loop.check_writable()
                 run.record_edits(config)
                 run.write_config(config)
-            for line in (*messages.summary(config, trainer, run), *notes):
+            for line in (*translation, *messages.summary(config, trainer, run), *notes):
                 bar.say(line)
             # The tracker ends last of all, so a first Ctrl-C cuts short the wait for its upload.
             reported = stack.enter_context(tracking(config.settings.track, run.path, bar.say))
             with bar:
                 loop.run(bar, interrupted, callbacks, reported)
     return run
+
+
+def _with_own_task(overrides: dict[str, Any], resume: Path | None) -> dict[str, Any]:
+    """A run that goes on has the agent and the environment for which to read RL Zoo's file."""
+    flags = keys.respell(overrides.items())
+    if not resume:
+        return flags
+    run = Run(resume)
+    run.manifest()
+    stored = run.config()
+    own = {key: trusted(run, key, stored, flags.get(key)) for key in ("agent", "env", "wrappers")}
+    return {"env_kwargs": stored.get("env_kwargs")} | flags | own
 
 
 def _take_up(run: Run, config: Config, trainer: Trainer, loop: Loop) -> list[str]:

@@ -1,0 +1,1 @@
+"""Reading the hyperparameter files of RL Baselines3 Zoo."""
