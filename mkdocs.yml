@@ -29,6 +29,7 @@ nav:
       - Tuning: tuning.md
       - Learning from a log: offline.md
       - Stable-Baselines3 and export: interop.md
+      - Settings from RL Zoo: zoo.md
   - Other methods:
       - Tabular studies: tabular.md
       - Estimators: estimators.md

@@ -16,11 +16,12 @@ from stable_baselines3.common.env_util import make_atari_env, make_vec_env
 from stable_baselines3.common.vec_env import VecFrameStack
 
 import nqrl
+from nqrl.algorithms.hyperparameters import Hyperparameters
 from nqrl.cli import main
 from nqrl.config import resolving
 from nqrl.config.zoo import arguments
 from nqrl.config.zoo.translation import translate
-from nqrl.io.files import as_yaml, read_mapping
+from nqrl.io.files import as_yaml
 from nqrl.training.build import build_trainer
 
 PEERS = {"qrdqn": sb3_contrib.QRDQN, "dqn": stable_baselines3.DQN, "tqc": sb3_contrib.TQC}
@@ -164,6 +165,45 @@ def test_a_run_learns_and_explores_when_sb3s_does(monkeypatch, name, entry, step
     assert [getattr(chosen, key) for key in same] == [getattr(model, x) for x in same.values()]
 
 
+@pytest.mark.parametrize(
+    ("entry", "replaced"),
+    [
+        ({"ent_coef": "auto_0.5", "target_entropy": -3, "use_sde": False}, {}),
+        (
+            {"train_freq": 16, "gradient_steps": 4, "n_envs": 2, "tau": 0.02, "ent_coef": 0.1}
+            | {"top_quantiles_to_drop_per_net": 5, "target_entropy": -3}
+            | {"policy_kwargs": "dict(net_arch=dict(pi=[8], qf=[12, 6]), n_critics=3)"},
+            {"policy_kwargs": {"net_arch": {"pi": [8], "qf": [12, 6]}, "n_critics": 3}},
+        ),
+    ],
+)
+def test_an_actor_critic_is_sb3_contribs_tqc(monkeypatch, entry, replaced):
+    keys = translated(LEAST | entry, "tqc", "Pendulum-v1")
+    ours = algorithm_of(keys)
+    chosen, head = ours.context.hyperparameters, ours.online.head
+    model, updates, *_ = peers_history(
+        monkeypatch, "tqc", LEAST | entry, LEAST["n_timesteps"], "Pendulum-v1", **replaced
+    )
+    assert_same_updates(ours.context.schedule, chosen.lr, updates)
+    assert shapes(head.critics) == shapes(model.critic)
+    assert shapes(head.actor)[:-2] == shapes(model.actor.latent_pi)
+    learned = model.log_ent_coef is not None
+    temperature = model.log_ent_coef.exp() if learned else model.ent_coef_tensor
+    assert head.log_temperature.exp().item() == pytest.approx(temperature.item())
+    assert head.log_temperature.requires_grad == learned
+    assert keys["target_entropy"] == (model.target_entropy if learned else None)
+    assert (keys["drop"], chosen.polyak) == (model.top_quantiles_to_drop_per_net, model.tau)
+    assert chosen.adam_eps == model.critic.optimizer.defaults["eps"]
+
+
+def test_no_key_of_how_an_agent_learns_is_left_to_a_recipe():
+    given = translated(LEAST)
+    of_what_is_off = {"impala_width", "impala_pool", "spectral_norm", "noisy_sigma"}
+    of_what_is_off |= {"priority_alpha", "priority_beta", "munchausen_tau"}
+    left = {x.name for x in fields(Hyperparameters)} - given.keys() - of_what_is_off
+    assert left == {"seed", "risk", "policy"}
+
+
 def test_soft_refreshes_between_two_bursts_add_up():
     entry = LEAST | {"tau": 0.1, "train_freq": 8, "target_update_interval": 2}
     model = stable_baselines3.DQN(env="CartPole-v1", **{k: entry[k] for k in list(entry)[1:]})
@@ -173,7 +213,7 @@ def test_soft_refreshes_between_two_bursts_add_up():
     assert translated(entry, "dqn")["polyak"] == pytest.approx(target.mean().item())
 
 
-def test_atari_gets_sb3s_network_and_wrapper_and_nothing_of_our_recipe():
+def test_atari_gets_sb3s_network_and_wrapper():
     game = "PongNoFrameskip-v4"
     wrapper = {WRAPPER: {"noop_max": 7, "terminal_on_life_loss": False}}
     entry = ATARI | {"env_wrapper": [wrapper], "buffer_size": 64}
@@ -186,12 +226,6 @@ def test_atari_gets_sb3s_network_and_wrapper_and_nothing_of_our_recipe():
     assert (protocol.noops, protocol.sticky_actions) == (7, 0)
     assert (protocol.life_loss, protocol.fire_reset) == (False, True)
     assert (config.settings.clip_rewards, config.options.kappa) == (True, 1)
-    recipes = Path(resolving.__file__).parent / "recipes"
-    left = {key for path in recipes.glob("*.yaml") for key in read_mapping(path)} - keys.keys()
-    reporting = {"eval_every", "eval_episodes", "checkpoint_every", "log_every", "agents", "atari"}
-    tuning = {"priority_alpha", "priority_beta", "noisy_sigma", "munchausen_tau"}  # of what is off
-    impala = {"impala_width", "impala_pool", "spectral_norm"}
-    assert left <= reporting | tuning | impala | {"full_action_space", "max_episode_steps"}
 
 
 @pytest.mark.parametrize("env", ["MinAtar/Breakout-v1", "FrozenLake-v1", "Blackjack-v1"])
@@ -250,6 +284,7 @@ def test_a_renamed_file_takes_the_defaults_of_the_agents_kin():
         (ATARI | {"frame_stack": 2}, {"env": "ALE/Pong-v5"}, "frame_stack .on Atari it must be 4"),
         ({"frame_stack": 4}, {"env": "ALE/Pong-v5"}, "must be SB3's AtariWrapper"),
         ({}, {"env": "Pong", "title": "default"}, "no entry for ALE/Pong-v5, and none named atari"),
+        ({"target_update_interval": 2}, {"name": "tqc", "env": "Pendulum-v1"}, "every update"),
         ({}, {"name": "mine"}, "add --agent"),
         ({}, {"name": "ppo", "agent": "dqn"}, "an algorithm that nqrl lacks"),
         ({}, {"name": "tqc", "agent": "nq_dqn"}, "another kind of agent than nq_dqn: use qrdqn"),

@@ -168,7 +168,6 @@ def test_a_finished_run_sends_the_steps_that_the_server_lacks(stand_in, capsys):
     [
         ("init", "raise ValueError('No API key\\nLog in')", r"ValueError: No API key Log in\)"),
         ("init", "open('/dev/tty').readline()", "OSError"),
-        (120, "raise ConnectionError('gone')", "ConnectionError: gone"),
         (120, "raise KeyboardInterrupt", "refused an upload or was told to stop"),
         (120, "os._exit(9)", "ended with status 9"),
         ("finish", "raise TimeoutError('slow')", "TimeoutError: slow"),

@@ -48,5 +48,5 @@ def reading_keys(policy: str, interface: Interface) -> dict[str, Any]:
             "SB3 gives each image in a Dict a dense layer of its own, and nqrl does not: "
             "write the keys that you want in a config file of nqrl's"
         )
-    encoding = "vector,pixels" if is_image else "vector,unscaled"
-    return {"backbone": "auto", "encoding": encoding if boxes else None}
+    flat = {"encoding": f"vector,{'pixels' if is_image else 'unscaled'}", "standardize": False}
+    return {"backbone": "auto"} | (flat if boxes else {})

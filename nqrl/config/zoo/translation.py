@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from nqrl import keys
-from nqrl.agents.registry import AgentSource, find_agent
+from nqrl.agents.registry import CONTINUOUS, AgentSource, find_agent
 from nqrl.config.settings import Settings
 from nqrl.config.zoo import arguments, environment, schedules
 from nqrl.config.zoo.arguments import DQN, QRDQN, TQC, Adam, OffPolicy, Sieve
@@ -32,12 +32,11 @@ _ALGORITHMS = {
 }
 # In these files the same names mean other things, as PPO's `n_steps` does.
 _OTHER_FILES = ("a2c", "ars", "crossq", "ddpg", "her", "ppo", "ppo_lstm", "sac", "td3", "trpo")
-_ACTOR_CRITICS = ("tqc", "nq_tqc")
 # What SB3 has no argument for, as it never does otherwise.
 _ALWAYS = {"lag": 0, "layer_norm": False, "average_over": 1, "prioritized": False}
 _ALWAYS |= {"clip_rewards": False, "precision": "float32"}
 _IN_Q_LEARNING = dict.fromkeys(("double_q", "dueling", "noisy"), False)
-_IN_Q_LEARNING |= {"munchausen_alpha": 0, "bonus": 0}
+_IN_Q_LEARNING |= {"munchausen_alpha": 0, "bonus": 0, "epsilon_repeat": 1}
 # The settings that become options of an agent, if it has them.
 _OPTIONS = {"n_quantiles": "quantiles", "n_critics": "critics"}
 
@@ -85,7 +84,7 @@ def _choose_algorithm(path: Path, given: Any) -> tuple[_Algorithm, AgentSource]:
         if stem not in _ALGORITHMS:
             raise InputError(f"{path} does not say whose defaults apply: name it {known}")
         return _ALGORITHMS[stem], agent
-    kin = "tqc" if agent.base in _ACTOR_CRITICS else "dqn" if agent.base == "dqn" else "qrdqn"
+    kin = "tqc" if agent.base in CONTINUOUS else "dqn" if agent.base == "dqn" else "qrdqn"
     if stem in _ALGORITHMS and (stem == "tqc") != (kin == "tqc"):
         raise InputError(f"{path} is for another kind of agent than {agent.name}: use {kin}.yml")
     return _ALGORITHMS.get(stem, _ALGORITHMS[kin]), agent
@@ -172,8 +171,10 @@ def _actor_critic_keys(given: TQC, layers: Any, sieve: Sieve) -> Keys:
     if len(layers) < 2:
         raise InputError("net_arch needs both parts: write dict(pi=[…], qf=[…])")
     word, _, first = str(given.ent_coef).lower().partition("_")
+    steered = word == "auto" and given.target_entropy != "auto"
+    if word != "auto" and given.target_entropy != "auto":
+        sieve.idle.append("target_entropy")
     return {
-        "target_every": 1,
         "polyak": given.tau,
         "max_grad_norm": None,
         "hidden": list(layers["qf"]),
@@ -181,7 +182,7 @@ def _actor_critic_keys(given: TQC, layers: Any, sieve: Sieve) -> Keys:
         "drop": given.top_quantiles_to_drop_per_net,
         "temperature": None if word == "auto" else given.ent_coef,
         "initial_temperature": first if word == "auto" and first else 1.0,
-        "target_entropy": None if given.target_entropy == "auto" else given.target_entropy,
+        "target_entropy": given.target_entropy if steered else None,
     }
 
 
