@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import HistogramProto, Summary
@@ -14,7 +14,7 @@ from tensorboard.summary.writer.record_writer import RecordWriter
 
 PATTERN = "events.out.tfevents.*.nqrl"
 
-Histogram = tuple[list[float], list[float]]  # the mass in each bin, and the edges of the bins
+Histogram = tuple[NDArray[np.float64], NDArray[np.float64]]  # each bin's mass, and their edges
 
 
 class EventWriter:
@@ -69,8 +69,8 @@ class EventReader:
             for point in event.summary.value:
                 if point.HasField("histo"):
                     ends = point.histo.bucket_limit  # of bins of one width
-                    edges = [2 * ends[0] - ends[1], *ends]
-                    yield event.step, point.tag, ([*point.histo.bucket], edges)
+                    edges = np.array([2 * ends[0] - ends[1], *ends])
+                    yield event.step, point.tag, (np.array(point.histo.bucket), edges)
                 else:
                     yield event.step, point.tag, point.simple_value
 

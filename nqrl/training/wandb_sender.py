@@ -109,9 +109,8 @@ class _Rows:
 
         for step, tag, value in self._events.new():
             if step > after:
-                is_number = isinstance(value, float)
-                row = self._waiting[step]
-                row[tag] = value if is_number else wandb.Histogram(np_histogram=value)
+                point = wandb.Histogram(np_histogram=value) if isinstance(value, tuple) else value
+                self._waiting[step][tag] = point
         for step in sorted(step for step in self._waiting if step <= last):
             yield step, self._waiting.pop(step)
 
