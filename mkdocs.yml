@@ -27,6 +27,7 @@ nav:
       - Evaluation: evaluation.md
       - Sweeps and reports: experiments.md
       - Tuning: tuning.md
+      - Reports: reports.md
       - Learning from a log: offline.md
       - Stable-Baselines3 and export: interop.md
       - Settings from RL Zoo: zoo.md
