@@ -8,10 +8,10 @@ import argparse
 import csv
 from pathlib import Path
 
-from published import FRAMES, dopamine
-
 import nqrl
 from nqrl.config.resolving import resolve
+from nqrl.envs.protocol import FRAME_SKIP
+from nqrl.experiments.report.published import dopamine
 
 
 def minutes_to(run: nqrl.Run, goal: float) -> str:
@@ -23,15 +23,15 @@ def minutes_to(run: nqrl.Run, goal: float) -> str:
     return f"{goal:g} after {times[0] / 60:.0f} minutes" if times else f"{goal:g} not reached"
 
 
-def beside(game: str, frames: int) -> str:
-    """At the first count of frames that Dopamine lists and that is no smaller."""
+def beside(game: str, steps: int) -> str:
+    """At the first count of steps that Dopamine lists and that is no smaller."""
     agents = dopamine(game)
-    if not (counts := [x for scores in agents.values() for x in scores if x >= frames]):
+    if not (counts := [x for scores in agents.values() for x in scores if x >= steps]):
         return "Dopamine lists no score for this"
     count = min(counts)
     scores = sorted(((x[count], name) for name, x in agents.items() if count in x), reverse=True)
-    listed = "".join(f"\n    {name:18}{score:10,.1f}" for score, name in scores)
-    return f"Dopamine, at {count:,} frames:{listed}"
+    listed = "".join(f"\n    {name:28}{score:10,.1f}" for score, name in scores)
+    return f"Dopamine, at {count * FRAME_SKIP:,} frames:{listed}"
 
 
 def main() -> None:
@@ -66,10 +66,12 @@ def report(game: str, seed: int, args: argparse.Namespace) -> None:
     agent = args.agent if args.agent.endswith(".py") else None
     score = nqrl.evaluate(run, episodes=args.episodes, agent=agent)
     interval = " ({:,.1f} to {:,.1f})".format(*score.interval) if score.interval else ""
-    print(f"{game}, seed {seed}, at {args.steps * FRAMES:,} frames: {score.mean:,.1f}{interval}")
+    print(
+        f"{game}, seed {seed}, at {args.steps * FRAME_SKIP:,} frames: {score.mean:,.1f}{interval}"
+    )
     for goal in args.goals:
         print(f"  {minutes_to(run, goal)}")
-    print(f"  {beside(config.env.name, args.steps * FRAMES)}", flush=True)
+    print(f"  {beside(config.env.name, args.steps)}", flush=True)
 
 
 if __name__ == "__main__":

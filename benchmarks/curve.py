@@ -1,13 +1,13 @@
-"""Draw a run's learning curve from its TensorBoard events, as a PNG and a CSV file."""
+"""Draw one run's training and evaluation scores together, as a PNG and a CSV file."""
 
 import argparse
 from pathlib import Path
 
 from matplotlib.ticker import EngFormatter
-from published import FRAMES, dopamine
-from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
+from nqrl.experiments.report.published import dopamine
 from nqrl.io import plots
+from nqrl.io.events import read_scalars
 from nqrl.io.files import read_mapping
 
 SERIES = {
@@ -24,20 +24,20 @@ def main() -> None:
     parser.add_argument("--published", action="store_true", help="draw Dopamine's QR-DQN and IQN")
     args = parser.parse_args()
     config = read_mapping(args.run / "config.yaml")
-    events = EventAccumulator(str(args.run), {"scalars": 0}).Reload()
+    events = read_scalars(args.run)
     figure, (panel,) = plots.panels(1, "{agent} on {env}, seed {seed}".format(**config))
     rows = []
-    for tag in (tag for tag in SERIES if tag in events.Tags()["scalars"]):
+    for tag in (tag for tag in SERIES if tag in events):
         label, style = SERIES[tag]
-        steps, scores = zip(*((x.step, x.value) for x in events.Scalars(tag)), strict=True)
+        steps, scores = events[tag]
         panel.plot(steps, scores, style, label=label)
-        rows += [(tag, step, round(score, 2)) for step, score in zip(steps, scores, strict=True)]
+        rows += [(tag, int(step), round(score, 2)) for step, score in events[tag].T]
     last = max((step for _, step, _ in rows), default=0)
-    for name, by_frames in dopamine(config["env"]).items() if args.published else ():
-        points = {x // FRAMES: score for x, score in by_frames.items() if x <= 2 * last * FRAMES}
-        if points and name.startswith(("QR-DQN", "IQN")):
+    published = dopamine(config["env"], ["QR-DQN", "IQN", "Nature", "Impala"])
+    for name, by_step in published.items() if args.published else ():
+        if points := {step: score for step, score in by_step.items() if step <= 2 * last}:
             panel.plot([*points], [*points.values()], "s:", markersize=4, label=name)
-            rows += [(f"Dopamine's {name}", *point) for point in points.items()]
+            rows += [(name, *point) for point in points.items()]
     if args.human is not None:
         panel.axhline(args.human, color="grey", linestyle="--", label=f"human, {args.human:g}")
     panel.set(xlabel="agent steps", ylabel="mean score of whole games")

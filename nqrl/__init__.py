@@ -13,6 +13,8 @@ if TYPE_CHECKING:
     from nqrl.evaluation.inspection import measure_calibration, record_video
     from nqrl.evaluation.scoring import evaluate
     from nqrl.evaluation.video import Video
+    from nqrl.experiments.report.frames import curves
+    from nqrl.experiments.report.writing import report
     from nqrl.experiments.search.results import Search, Winner
     from nqrl.experiments.search.running import tune
     from nqrl.experiments.sweep.running import Sweep, sweep
@@ -36,12 +38,14 @@ __all__ = [
     "Video",
     "Winner",
     "check_agent",
+    "curves",
     "evaluate",
     "export",
     "load",
     "make_env",
     "measure_calibration",
     "record_video",
+    "report",
     "sweep",
     "train",
     "tune",
@@ -61,12 +65,14 @@ __getattr__ = lazy.names(
     Video="evaluation.video",
     Winner="experiments.search.results",
     check_agent="training.checks",
+    curves="experiments.report.frames",
     evaluate="evaluation.scoring",
     export="interop.export",
     load="runs.loading",
     make_env="envs.registry",
     measure_calibration="evaluation.inspection",
     record_video="evaluation.inspection",
+    report="experiments.report.writing",
     sweep="experiments.sweep.running",
     train="training.launch",
     tune="experiments.search.running",

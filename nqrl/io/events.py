@@ -1,18 +1,25 @@
 """TensorBoard event files, written and read without torch."""
 
+import struct
 import time
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from functools import cached_property
 from pathlib import Path
 
 import numpy as np
+from google.protobuf.message import DecodeError
 from numpy.typing import ArrayLike, NDArray
 from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import HistogramProto, Summary
+from tensorboard.compat.tensorflow_stub.pywrap_tensorflow import masked_crc32c
 from tensorboard.summary.writer.record_writer import RecordWriter
 
+from nqrl.errors import InputError
+
 PATTERN = "events.out.tfevents.*.nqrl"
+_HEAD, _TAIL = struct.Struct("<QI"), struct.Struct("<I")  # a length and its checksum; the data's
 
 Histogram = tuple[NDArray[np.float64], NDArray[np.float64]]  # each bin's mass, and their edges
 
@@ -77,3 +84,51 @@ class EventReader:
     @cached_property
     def _files(self) -> list[LegacyEventFileLoader]:
         return [LegacyEventFileLoader(str(path)) for path in sorted(self._folder.glob(PATTERN))]
+
+
+def read_scalars(folder: Path) -> dict[str, NDArray[np.float64]]:
+    """Each tag's steps and values, [2, points], over all the times that a run was started.
+
+    A later start replaces what had been logged from its step on. The starts are ordered by that
+    step, since the clocks of two machines need not agree.
+    """
+    files = [list(_events(path)) for path in sorted(folder.glob(PATTERN))]
+    points: dict[str, dict[int, float]] = defaultdict(dict)
+    for events in sorted(filter(None, files), key=lambda events: events[0].step):
+        for event in events:
+            if event.HasField("session_log"):
+                for tag, kept in points.items():
+                    points[tag] = {step: x for step, x in kept.items() if step < event.step}
+            for value in event.summary.value:
+                # The shortest decimal of its 32 bits, so that 0.1 comes back as 0.1.
+                points[value.tag][event.step] = float(str(np.float32(value.simple_value)))
+    return {tag: np.array(sorted(kept.items())).T for tag, kept in points.items() if kept}
+
+
+def _events(path: Path) -> Iterator[Event]:
+    """Its starts and scalars. The last record of a live run may be cut short, and is left out.
+
+    TensorBoard's own reader stops at damage without a word, and spends most of its time on the
+    checksums of histograms.
+    """
+    try:
+        data, place = path.read_bytes(), 0
+        while (start := place + _HEAD.size) <= len(data):
+            length, checksum = _HEAD.unpack_from(data, place)
+            _verify(data[place : place + 8], checksum)
+            if (place := start + length + _TAIL.size) > len(data):
+                return
+            event = Event.FromString(record := data[start : start + length])
+            if not any(value.HasField("histo") for value in event.summary.value):
+                _verify(record, *_TAIL.unpack_from(data, start + length))
+                if not event.file_version:
+                    yield event
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}; check the path") from error
+    except DecodeError as error:
+        raise InputError(f"{path} is damaged: restore it from a copy") from error
+
+
+def _verify(data: bytes, checksum: int) -> None:
+    if masked_crc32c(data) != checksum:
+        raise DecodeError

@@ -6,6 +6,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Any
 
+from matplotlib import rc_context
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
@@ -61,5 +62,6 @@ def save(figure: Figure, stem: Path, header: Sequence[str], rows: Iterable[Seque
 
 def write_figure(figure: Figure, path: Path) -> None:
     """Write it whole or not at all, in the format of the path's suffix."""
-    figure.savefig(content := io.BytesIO(), format=path.suffix[1:])
+    with rc_context({"pdf.fonttype": 42}):  # TrueType, as publishers refuse the default Type 3
+        figure.savefig(content := io.BytesIO(), format=path.suffix[1:])
     write_bytes(path, content.getvalue())

@@ -1,19 +1,18 @@
-"""A report's figures. Each comes with the rows of its CSV file."""
+"""What a report's figures show. Each comes with the rows of its CSV file."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
-from itertools import combinations
+from itertools import combinations, product
 from typing import Any, NamedTuple
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.figure import Figure
-from matplotlib.ticker import EngFormatter
 
 from nqrl.experiments.report import statistics
 from nqrl.experiments.report.comparison import Comparison
+from nqrl.experiments.report.layout import Chart, Panel
 from nqrl.experiments.report.statistics import Estimate, bootstrap
-from nqrl.io import plots
+from nqrl.io.tables import some
 from nqrl.specs import Array
 
 _POINTS = 200  # of a curve, at most
@@ -24,20 +23,31 @@ _AGGREGATES = {
     "mean": statistics.mean,
     "optimality gap": statistics.optimality_gap,
 }
+_PUBLISHED_STYLES = [
+    {"color": "0.35", "linewidth": 0.6, "marker": marker, "mfc": fill, "mew": 0.6, "zorder": 1.9}
+    for fill, marker in product(("white", "0.35"), "osD^v")
+]
 
 
 class Picture(NamedTuple):
     name: str
     caption: str
-    figure: Figure
+    chart: Chart
     header: list[str]
     rows: list[tuple[Any, ...]]
 
 
+class _Line(NamedTuple):
+    x: Array
+    y: Array
+    band: tuple[Array, Array] | None = None
+
+
 def pictures(runs: Comparison) -> Iterator[Picture]:
     yield _curves(runs, "steps", "agent steps")
-    yield _curves(runs, "seconds", "seconds of wall time")
-    if runs.common:
+    if (timed := _curves(runs, "seconds", "seconds of wall time")).rows:
+        yield timed
+    if runs.can_rank:
         yield _aggregates(runs)
         if len(runs.methods) > 1:
             yield _improvement(runs)
@@ -45,21 +55,41 @@ def pictures(runs: Comparison) -> Iterator[Picture]:
 
 
 def _curves(runs: Comparison, clock: str, unit: str) -> Picture:
-    figure, panels = plots.panels(len(runs.by_task), f"Evaluation score against {unit}")
-    rows = []
-    for panel, task in zip(panels, runs.by_task, strict=True):
-        panel.set(title=plots.plain(task), xlabel=unit, ylabel="mean score")
-        panel.xaxis.set_major_formatter(EngFormatter(sep=""))
-        for method in runs.methods:
-            if cell := runs.cells.get((method, task)):
-                times = [getattr(run, clock) for run in cell]
-                grid = _shared_times(times)
-                curves = [np.interp(grid, t, x.scores) for t, x in zip(times, cell, strict=True)]
-                band = bootstrap(statistics.mean, [np.transpose(curves)])
-                _draw_band(panel, runs, method, grid, band)
-                rows += [(task, method, *point) for point in zip(grid, *band, strict=True)]
+    lines = {task: _mean_curves(runs, task, clock) for task in runs.by_task}
+    styles = {x: runs.styles[x] for x in runs.methods if any(x in y for y in lines.values())}
     caption = "The mean over seeds, with its 95% bootstrap band, where every seed has data."
-    return Picture(clock, caption, figure, ["task", "method", clock, "mean", "low", "high"], rows)
+    if untimed := [method for method in runs.methods if method not in styles]:
+        caption += f" There are no times for {some(untimed)}."
+    if runs.published and clock == "steps":
+        for task, curves in runs.published.curves.items():
+            lines[task] |= {name: _Line(*np.transpose([*x.items()])) for name, x in curves.items()}
+        names = dict.fromkeys(name for curves in runs.published.curves.values() for name in curves)
+        styles |= zip(names, _PUBLISHED_STYLES, strict=False)
+        caption += " Dopamine's are published means of training games, with no band."
+    rows = [
+        (task, name, *point)
+        for task in lines
+        for name, (x, y, band) in lines[task].items()
+        for point in zip(x, y, *(band or [[None] * len(x)] * 2), strict=True)
+    ]
+    panels = [Panel(task, partial(_draw_lines, x, styles)) for task, x in lines.items() if x]
+    label = runs.tag.label
+    title = f"{label[0].upper()}{label[1:]}" if runs.tag.is_score else label
+    chart = Chart(f"{title} against {unit}", panels, unit, label, legend=styles)
+    return Picture(clock, caption, chart, ["task", "method", clock, "mean", "low", "high"], rows)
+
+
+def _mean_curves(runs: Comparison, task: str, clock: str) -> dict[str, _Line]:
+    lines = {}
+    for method in runs.methods:
+        cell = [run.curve for run in runs.cells.get((method, task), [])]
+        times = [getattr(curve, clock) for curve in cell]
+        if cell and all((np.diff(each, prepend=0) >= 0).all() for each in times):  # nor NaN
+            grid = _shared_times(times)
+            values = [np.interp(grid, t, x.values) for t, x in zip(times, cell, strict=True)]
+            mean, low, high = bootstrap(statistics.mean, [np.transpose(values)])
+            lines[method] = _Line(grid, mean, (low, high))
+    return lines
 
 
 def _shared_times(times: list[Array]) -> Array:
@@ -71,62 +101,82 @@ def _shared_times(times: list[Array]) -> Array:
 
 
 def _aggregates(runs: Comparison) -> Picture:
-    figure, panels = plots.panels(len(_AGGREGATES), f"Normalised final score {_over(runs)}")
-    rows = []
-    for panel, (name, statistic) in zip(panels, _AGGREGATES.items(), strict=True):
+    panels, rows = [], []
+    colours = [runs.styles[method]["color"] for method in runs.methods]
+    for name, statistic in _AGGREGATES.items():
         estimates = {method: bootstrap(statistic, runs.scores(method)) for method in runs.methods}
-        _draw_intervals(panel, estimates, [style["color"] for style in plots.STYLES])
-        panel.set_title(name)
+        panels.append(Panel(name, partial(_draw_intervals, [*estimates.values()], colours)))
         rows += [(name, method, *each) for method, each in estimates.items()]
+    chart = Chart(f"Aggregates {_over(runs)}", panels, _normalised(runs), rows=[*runs.methods])
     caption = "With 95% intervals from a bootstrap of the seeds within each task."
     header = ["statistic", "method", "value", "low", "high"]
-    return Picture("aggregates", caption, figure, header, rows)
+    return Picture("aggregates", caption, chart, header, rows)
 
 
 def _improvement(runs: Comparison) -> Picture:
     ranked = sorted(runs.methods, key=lambda x: -statistics.interquartile_mean(runs.scores(x)))
     pairs = [x for x in combinations(ranked, 2) if len(ranked) <= _ALL_PAIRS or x[0] == ranked[0]]
     chances = {x: bootstrap(statistics.improvement, *map(runs.scores, x)) for x in pairs}
-    figure, (panel,) = plots.panels(1, f"Probability of improvement {_over(runs)}")
-    labelled = {f"{first} > {second}": each for (first, second), each in chances.items()}
-    _draw_intervals(panel, labelled, [plots.COLOURS[0]] * len(pairs))
-    panel.axvline(0.5, color="grey", linestyle="--")
-    panel.set(xlim=(-0.02, 1.02), xlabel="chance that a run of the first scores more")
+
+    def draw(axes: Axes) -> None:
+        _draw_intervals([*chances.values()], [runs.styles[x]["color"] for x, _ in pairs], axes)
+        axes.axvline(0.5, color="grey", linestyle="--", linewidth=0.8)
+        axes.set(xlim=(-0.02, 1.02), xticks=[0, 0.25, 0.5, 0.75, 1])
+
+    if len(ranked) > _ALL_PAIRS:
+        labels, question = [x for _, x in pairs], f"chance that a run of {ranked[0]} is better"
+    else:
+        labels, question = [" vs ".join(x) for x in pairs], "chance that the first is better"
+    title = f"Probability of improvement {_over(runs)}"
+    chart = Chart(title, [Panel("", draw)], question, rows=labels)
     caption = "An interval that holds 0.5 does not show that either method is better."
     rows = [(*pair, *each) for pair, each in chances.items()]
     header = ["first", "second", "probability", "low", "high"]
-    return Picture("improvement", caption, figure, header, rows)
+    return Picture("improvement", caption, chart, header, rows)
 
 
 def _profiles(runs: Comparison) -> Picture:
     every = np.concatenate([task for method in runs.methods for task in runs.scores(method)])
     thresholds = np.linspace(min(every.min(), 0), max(every.max(), 1), _POINTS + 1)
-    figure, (panel,) = plots.panels(1, f"Performance profiles {_over(runs)}")
-    panel.set(xlabel="normalised final score τ", ylabel="share of runs above τ")
-    rows = []
+    lines, rows = {}, []
     for method in runs.methods:
         band = bootstrap(partial(statistics.profile, thresholds=thresholds), runs.scores(method))
-        _draw_band(panel, runs, method, thresholds, band)
+        lines[method] = _Line(thresholds, band.value, (band.low, band.high))
         rows += [(method, *point) for point in zip(thresholds, *band, strict=True)]
+    styles = {method: runs.styles[method] for method in runs.methods}
+    chart = Chart(
+        f"Performance profiles {_over(runs)}",
+        [Panel("", partial(_draw_lines, lines, styles))],
+        f"τ, a {_normalised(runs)}",
+        "share of runs above τ",
+        legend=styles,
+    )
     caption = "A method whose curve is above another's at every τ is better by any measure."
     header = ["method", "threshold", "share", "low", "high"]
-    return Picture("profiles", caption, figure, header, rows)
+    return Picture("profiles", caption, chart, header, rows)
 
 
 def _over(runs: Comparison) -> str:
     return f"over {len(runs.common)} tasks" if runs.common[1:] else f"on {runs.common[0]}"
 
 
-def _draw_band(panel: Axes, runs: Comparison, method: str, x: Array, band: Estimate) -> None:
-    style = plots.STYLES[runs.methods.index(method)]
-    panel.plot(x, band.value, label=plots.plain(method), marker="o" * (len(x) == 1), **style)
-    panel.fill_between(x, band.low, band.high, color=style["color"], alpha=0.2, linewidth=0)
+def _normalised(runs: Comparison) -> str:
+    flipped = ", with 1 the lowest" * (runs.tag.better == "lower")
+    return f"normalised final {runs.tag.label}{flipped}"
 
 
-def _draw_intervals(panel: Axes, estimates: dict[str, Estimate], colours: list[str]) -> None:
-    value, low, high = np.transpose(list(estimates.values()))
-    rows, panel.use_sticky_edges = np.arange(len(estimates)), False
-    panel.barh(rows, high - low, 0.5, low, color=colours[: len(rows)], alpha=0.6)
-    panel.vlines(value, rows - 0.25, rows + 0.25, color="black")
-    panel.set_yticks(rows, [plots.plain(label, width=32) for label in estimates])
-    panel.set_ylim(len(rows) - 0.4, -0.6)
+def _draw_lines(lines: Mapping[str, _Line], styles: Mapping[str, Any], axes: Axes) -> None:
+    for name, (x, y, band) in lines.items():
+        style = styles[name]
+        axes.plot(x, y, **{"marker": "o" * (len(x) == 1)} | style)
+        if band and len(x) == 1:
+            axes.vlines(x, *band, color=style["color"], alpha=0.5)
+        elif band:
+            axes.fill_between(x, *band, color=style["color"], alpha=0.2, linewidth=0)
+
+
+def _draw_intervals(estimates: Sequence[Estimate], colours: list[str], axes: Axes) -> None:
+    value, low, high = np.transpose(estimates)
+    rows, axes.use_sticky_edges = np.arange(len(estimates)), False
+    axes.barh(rows, high - low, 0.6, low, color=colours, alpha=0.7)
+    axes.vlines(value, rows - 0.3, rows + 0.3, color="black")

@@ -56,4 +56,4 @@ def latex(rows: Table) -> str:
 
 
 def _each(tag: str, texts: Iterable[object]) -> str:
-    return "".join(f"<{tag}>{escape(str(text))}</{tag}>" for text in texts)
+    return "".join(f"<{tag}>{'' if x is None else escape(str(x))}</{tag}>" for x in texts)

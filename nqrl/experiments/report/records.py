@@ -1,55 +1,136 @@
-"""Reading what runs scored, without their networks."""
+"""Reading what runs logged, without their networks."""
 
 import os
-import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
 
 from nqrl import keys
 from nqrl.config.settings import LATER_KEYS, Settings
 from nqrl.errors import InputError, in_file
+from nqrl.experiments.report import tasks
+from nqrl.experiments.report.tags import EVALUATION
+from nqrl.io.events import read_scalars
+from nqrl.io.files import read_mapping
 from nqrl.runs.evaluations import EVALUATIONS, Evaluations
 from nqrl.runs.folder import Manifest, Run
 from nqrl.specs import Array
 
-_ATARI_ID = re.compile(r"ALE/(\w+)-v5|(\w+)NoFrameskip-v\d")
+Paths: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+_Key, _Item = TypeVar("_Key"), TypeVar("_Item")
+
+
+class Curve(NamedTuple):
+    """One tag of one run, in the order of its steps."""
+
+    steps: Array
+    values: Array
+    seconds: Array  # NaN where they are not known
+
+    @staticmethod
+    def empty() -> "Curve":
+        return Curve(*np.empty((3, 0)))
+
+    def where(self, kept: Array) -> "Curve":
+        return Curve(*(each[kept] for each in self))
 
 
 @dataclass(frozen=True, eq=False)
 class Record:
+    """A run of nqrl's, which has a manifest, or one of another tool's."""
+
     path: Path
-    config: dict[str, Any]  # with each file under its name in the report
-    manifest: Manifest
-    steps: Array  # [evaluations]
-    seconds: Array
-    scores: Array
+    agent: str
+    env: str
+    task: str
+    seed: str
+    curve: Curve  # of the report's tag, and empty if the run lacks that
+    logged: frozenset[str]  # the tags that it was found to have
+    config: dict[str, Any] = field(default_factory=dict)  # with each file under its report name
+    manifest: Manifest | None = None
+    typed: dict[str, Any] = field(default_factory=dict)  # the keys that a sweep gave it
+    game: str | None = None  # on Atari
 
     @property
-    def game(self) -> str | None:
-        """The Atari game, under whichever id."""
-        match = _ATARI_ID.fullmatch(self.config["env"])
-        return match and (match[1] or match[2])
+    def sticky_actions(self) -> float | None:
+        """For another tool, that of its Atari id."""
+        if self.manifest:
+            return self.config.get("sticky_actions")
+        return tasks.sticky_actions(self.env) if self.game else None
 
-    @property
-    def task(self) -> str:
-        return self.game or self.config["env"]
+    def __str__(self) -> str:
+        more = "" if self.manifest else f" ({self.agent}, {self.env}, seed {self.seed})"
+        return f"{self.path}{more}"
 
 
-def read_records(paths: Sequence[Path], until: int | None) -> tuple[list[Record], list[str]]:
+def as_paths(given: Paths) -> list[Path]:
+    return [Path(given)] if isinstance(given, str | os.PathLike) else [*map(Path, given)]
+
+
+def grouped(pairs: Iterable[tuple[_Key, _Item]]) -> dict[_Key, list[_Item]]:
+    groups = defaultdict(list)
+    for key, item in pairs:
+        groups[key].append(item)
+    return dict(groups)
+
+
+def refuse_none(found: Collection[object], notes: Sequence[str]) -> None:
+    if not found:
+        causes = [note for note in notes if note.startswith("skipped")] or ["name a run's folder"]
+        others = f" (and {len(causes) - 1:,} more)" * (len(causes) > 1)
+        raise InputError(f"no run can be reported{others}; {causes[0]}")
+
+
+def read_records(
+    paths: Sequence[Path], until: int | None, tag: str
+) -> tuple[list[Record], list[str]]:
+    """The runs that reached their end, or `until`, each with its curve of this tag."""
+    return find_runs(paths, lambda record: _with_curve(record, until, tag))
+
+
+def find_runs(
+    paths: Sequence[Path], complete: Callable[[Record], Record] = lambda record: record
+) -> tuple[list[Record], list[str]]:
     """The runs at or below these paths, and a line for each thing that the reader should know."""
-    records, notes = [], []
-    for folder in {each.resolve(): each for path in paths for each in _folders(path)}.values():
+    records, notes, marks = {}, [], {"run.json", "config.yaml", EVALUATIONS}
+    found = (each for path in paths for each in folders_with(marks, path) or [path])
+    for folder in {each.resolve(): each for each in found}.values():
         try:
-            records.append(_read(folder, until))
+            manifest = Run(folder).manifest()
+            records[complete(_read(folder, manifest))] = manifest
         except InputError as error:
             notes.append(f"skipped: {error}")
     names = _FileNames(records)
-    return [names.applied(record) for record in records], [*notes, *names.notes()]
+    return [names.applied(*each) for each in records.items()], [*notes, *names.notes()]
+
+
+def read_curves(folder: Path) -> dict[str, Curve]:
+    """Every tag of a run. Its speed gives the times, without those for which it was stopped."""
+    scalars = read_scalars(folder)
+    timed, speeds = scalars.get("time/fps", np.full((2, 1), np.nan))
+    curves = {
+        tag: Curve(steps, values, np.interp(steps, timed, timed / speeds).round(1))
+        for tag, (steps, values) in scalars.items()
+    }
+    return curves | _evaluations(folder)
+
+
+def folders_with(names: set[str], path: Path) -> list[Path]:
+    """Those at or below the path that hold a file of any of these names. Links are followed."""
+    found, seen = [], set()
+    for folder, below, files in os.walk(path, followlinks=True):
+        below.sort()
+        if (real := os.path.realpath(folder)) in seen:
+            below.clear()
+        elif names.intersection(files):
+            found.append(Path(folder))
+        seen.add(real)
+    return found
 
 
 class _FileNames:
@@ -58,20 +139,20 @@ class _FileNames:
     Where the runs have several versions of one name, each is called `name@hash`.
     """
 
-    def __init__(self, records: Sequence[Record]) -> None:
+    def __init__(self, records: Mapping[Record, Manifest]) -> None:
         self._places: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-        for record in records:
-            for key in record.manifest.files:
+        for record, manifest in records.items():
+            for key in manifest.files:
                 place = record.config.get(key, key)  # a wrapper's file is under its own name
-                self._places[Path(place).name][record.manifest.version_of(key)].add(place)
+                self._places[Path(place).name][manifest.version_of(key)].add(place)
 
-    def applied(self, record: Record) -> Record:
+    def applied(self, record: Record, manifest: Manifest) -> Record:
         def named(key: str, place: str) -> str:
-            if key not in record.manifest.files:
+            if key not in manifest.files:
                 return place
             name = Path(place).name
             several = len(self._places[name]) > 1
-            return f"{name}@{record.manifest.version_of(key)}" if several else name
+            return f"{name}@{manifest.version_of(key)}" if several else name
 
         def wrapper(given: Any) -> Any:
             if isinstance(given, dict):
@@ -83,7 +164,11 @@ class _FileNames:
         config["wrappers"] = [wrapper(each) for each in config.get("wrappers") or []]
         if len(self._places.get(Path(config.get("data", "")).name, ())) > 1:
             config["data"] = named("data", config["data"])  # older runs have a log's path alone
-        return replace(record, config=config)
+        env = config["env"] or Path(config.get("data", "")).name
+        game = tasks.game_of_run(env)
+        return replace(
+            record, agent=config["agent"], env=env, task=game or env, game=game, config=config
+        )
 
     def notes(self) -> Iterator[str]:
         for name, versions in self._places.items():
@@ -94,45 +179,54 @@ class _FileNames:
                 yield f"{' and '.join(places)} had the same content, and count as one file"
 
 
-def _folders(path: Path) -> list[Path]:
-    """Those that hold any file of a run, or else the path itself. Links are followed."""
-    found, seen = [], set()
-    for folder, below, files in os.walk(path, followlinks=True):
-        below.sort()
-        if (real := os.path.realpath(folder)) in seen:
-            below.clear()
-        elif {"run.json", "config.yaml", EVALUATIONS}.intersection(files):
-            found.append(Path(folder))
-        seen.add(real)
-    return found or [path]
-
-
-def _read(folder: Path, until: int | None) -> Record:
-    run = Run(folder)
-    manifest, config = run.manifest(), run.config()
-    if not config["env"]:
-        raise InputError(f"{folder} learned from a log without --env, so it has no scores")
+def _read(folder: Path, manifest: Manifest) -> Record:
+    run, typed = Run(folder), {}
+    config = run.config()
     with in_file(run.config_file):
         settings = keys.read(Settings, {k: x for k, x in config.items() if k not in LATER_KEYS})
     # Keys are compared by value, and one that is newer than the run has its default.
     later = {key: config[key] for key in LATER_KEYS if key in config}  # which may be an agent's own
     config |= vars(settings) | {"hidden": list(settings.hidden)} | later
-    config |= {key: str(config[key]) for key in ("agent", "env")}
+    config |= {key: str(config[key] or "") for key in ("agent", "env")}
+    with suppress(KeyError, TypeError, ValueError):  # it only makes a method's name better
+        typed = dict(read_mapping(folder / "finished.json")["keys"])
+    agent, env, seed = config["agent"], config["env"], str(settings.seed)
+    return Record(
+        folder, agent, env, env, seed, Curve.empty(), frozenset(), config, manifest, typed
+    )
+
+
+def _evaluations(folder: Path) -> dict[str, Curve]:
     if not (rows := Evaluations(folder).scores()):
-        advice = "" if settings.eval_every else ", as its eval_every is 0"
-        raise InputError(f"{folder} has no evaluation{advice}")
+        return {}
     steps, seconds, scores, *_ = np.array(rows, float).T
-    if steps[-1] < (end := until or settings.steps):
-        longer = f" with --steps {end}" * (end > settings.steps)
+    return {EVALUATION: Curve(steps, scores, seconds)}
+
+
+def _with_curve(record: Record, until: int | None, tag: str) -> Record:
+    folder, config = record.path, record.config
+    if tag == EVALUATION:
+        if not record.env:
+            raise InputError(f"{folder} learned from a log without --env, so it has no scores")
+        curves, noun, verb = _evaluations(folder), "evaluation", "evaluated"
+    else:
+        curves, noun, verb = read_curves(folder), "logged value", "logged"
+    if not curves:
+        advice = ", as its eval_every is 0" * (tag == EVALUATION and not config["eval_every"])
+        raise InputError(f"{folder} has no {noun}{advice}")
+    reached = max(curve.steps[-1] for curve in curves.values())
+    if reached < (end := until or config["steps"]):
+        longer = f" with --steps {end}" * (end > config["steps"])
         raise InputError(
-            f"{folder} is evaluated up to step {steps[-1]:,.0f} of {end:,}: "
-            f"resume it{longer}, or give --until {steps[-1]:.0f}"
+            f"{folder} is {verb} up to step {reached:,.0f} of {end:,}: "
+            f"resume it{longer}, or give --until {reached:.0f}"
         )
-    if until:  # an evaluation comes at the end of the round that reaches its step
-        config["steps"], kept = until, steps < until + settings.num_envs
-        if not kept.any():
+    curve = curves.get(tag, Curve.empty())
+    if until:  # a value comes at the end of the round that reaches its step
+        config, kept = config | {"steps": until}, curve.steps < until + config["num_envs"]
+        if tag in curves and not kept.any():
             raise InputError(
-                f"{folder} has no evaluation by step {until:,}: give --until {steps[0]:.0f}"
+                f"{folder} has no {noun} by step {until:,}: give --until {curve.steps[0]:.0f}"
             )
-        steps, seconds, scores = steps[kept], seconds[kept], scores[kept]
-    return Record(folder, config, manifest, steps, seconds, scores)
+        curve = curve.where(kept)
+    return replace(record, config=config, curve=curve, logged=frozenset(curves))

@@ -42,6 +42,7 @@ class Job:
 def plan(source: Source) -> list[Job]:
     """Every run, one seed after another, so that a sweep cut short still compares all agents."""
     with reading(source, FORMAT) as shared:
+        shared.pop("legend", None)  # a report reads it from the file, and no run depends on it
         agents, envs = (read_entries(shared, key) for key in ("agent", "env"))
         seeds, grid = read_seeds(shared.pop("seeds", [0])), _grid(shared.pop("grid", {}))
         own_grids = [_grid(take_section(agent, "grid")) for agent in agents]

@@ -1,0 +1,109 @@
+"""What makes the runs of a comparison hard to compare, in a line each."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+from nqrl import keys
+from nqrl.envs.construction import Construction
+from nqrl.envs.protocol import AtariProtocol
+from nqrl.experiments.report.comparison import Comparison
+from nqrl.experiments.report.methods import differing
+from nqrl.experiments.report.outside import SLACK
+from nqrl.experiments.report.records import Record, grouped
+from nqrl.io.tables import some
+
+_ATARI = keys.names(AtariProtocol)
+_PROTOCOL = (
+    *(*_ATARI, *keys.names(Construction)),
+    *("clip_rewards", "max_episode_steps", "eval_epsilon", "eval_episodes", "steps", "data"),
+)
+# The code of the built-in agents and environments, which no hash in a run covers.
+_DECISIVE_SOFTWARE = ("nqrl", "gymnasium", "ale-py", "minatar")
+
+
+def caveats(runs: Comparison) -> Iterator[str]:
+    yield from _of_the_tag(runs)
+    yield from _of_our_runs([run for run in runs.records if run.manifest])
+    yield from _of_other_tools(runs)
+    yield from _of_the_seeds(runs)
+    if runs.published:
+        yield from runs.published.notes()
+
+
+def _of_the_tag(runs: Comparison) -> Iterator[str]:
+    tag = runs.tag.name
+    for method, bare in grouped((runs.method_of[x], x) for x in runs.left_out).items():
+        which = f" in {some([str(run.path) for run in bare], 3)}" * (method in runs.methods)
+        yield f"left out, as it has no {tag}: {method}{which}"
+    if not runs.tag.better:
+        yield f"to rank the methods by {tag}, give --better higher or --better lower"
+    if "loss" in tag and len(runs.methods) > 1:
+        yield (
+            "a loss depends on the agent and on keys such as kappa, "
+            "so a lower one need not mean a better method"
+        )
+
+
+def _of_our_runs(records: list[Record]) -> Iterator[str]:
+    by_task = dict(sorted(grouped((run.task, run) for run in records).items()))
+    groups = {task: (runs, _PROTOCOL) for task, runs in by_task.items()}
+    firsts = [runs[0] for runs in by_task.values() if runs[0].game]
+    for where, (runs, names) in (groups | {"Atari games": (firsts, _ATARI)}).items():
+        for key in sorted(differing(runs) & set(names)):
+            examples = {str(run.config.get(key)): run.path for run in runs}
+            listed = ", ".join(f"{value} in {path}" for value, path in examples.items())
+            yield f"the runs on {where} differ in protocol: {key} is {listed}"
+    for task, runs in by_task.items():
+        early, late = (end(runs, key=_end) for end in (min, max))
+        apart = _end(late) - _end(early) >= late.config["num_envs"]
+        if apart and early.config["steps"] == late.config["steps"]:
+            yield f"the runs on {task} are scored at different steps: {_ends(early, late)}"
+    for package in _DECISIVE_SOFTWARE:
+        found = {run.manifest.versions.get(package) for run in records if run.manifest}
+        if len(versions := sorted(filter(None, found))) > 1:
+            yield f"the runs used different versions of {package}: {', '.join(versions)}"
+
+
+def _of_other_tools(runs: Comparison) -> Iterator[str]:
+    """A fault that many tasks share gets one line, with the first as its example."""
+    others = [name for name, method in runs.methods.items() if not method.runs[0].manifest]
+    if others and (runs.published or len(others) < len(runs.methods)):
+        yield f"the protocol of {some(others)} is not recorded: check that it is the same"
+    sticky, steps = {}, {}
+    for task, records in runs.by_task.items():
+        if all(run.manifest for run in records):
+            continue
+        chances = {x.sticky_actions: x for x in records if x.sticky_actions is not None}
+        if len(chances) > 1:
+            listed = (f"{x:g} for {runs.method_of[run]} on {run.env}" for x, run in chances.items())
+            sticky[task] = f"sticky_actions is {', '.join(listed)}"
+        early, late = (end(records, key=_end) for end in (min, max))
+        rounds = max(run.config["num_envs"] if run.manifest else 0 for run in records)
+        if _end(late) - _end(early) > max(SLACK * _end(late), rounds - 1):
+            steps[task] = f"{_ends(early, late)}; give --until {_end(early):.0f}"
+    faults = {"differ in protocol, by their ids": sticky, "are scored at different steps": steps}
+    for fault, found in faults.items():
+        if found:
+            yield f"the runs on {some([*found], 3)} {fault}: {next(iter(found.values()))}"
+
+
+def _of_the_seeds(runs: Comparison) -> Iterator[str]:
+    if partial := [task for task in runs.by_task if task not in runs.common]:
+        yield f"not every method has runs on {', '.join(partial)}, so the aggregates omit that"
+    for (method, task), cell in runs.cells.items():
+        seed, count = Counter(run.seed for run in cell).most_common(1)[0]
+        if count > 1:
+            yield f"{method} repeats seed {seed} on {task}, so its intervals are too narrow"
+    counts = {len(cell) for cell in runs.cells.values()}
+    if min(counts) < 3:
+        yield "with fewer than 3 seeds of a method on a task, its intervals mean little"
+    if len(counts) > 1:
+        yield "the numbers of seeds differ, and the interquartile mean weighs each run alike"
+
+
+def _end(run: Record) -> float:
+    return run.curve.steps[-1]
+
+
+def _ends(*runs: Record) -> str:
+    return ", ".join(f"{_end(run):,.0f} in {run}" for run in runs)

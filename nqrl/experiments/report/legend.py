@@ -1,0 +1,155 @@
+"""The names, the order and the colours that a user gives to methods."""
+
+import glob
+import os
+import re
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, NamedTuple, TypeAlias
+
+import yaml
+from matplotlib.colors import is_color_like, to_hex
+
+from nqrl import keys
+from nqrl.errors import InputError, in_file, unknown
+from nqrl.experiments.report.methods import Method
+from nqrl.io import plots
+from nqrl.io.files import parse_yaml, read_mapping
+from nqrl.io.tables import some
+
+Given: TypeAlias = Mapping[str, Any] | str | os.PathLike[str] | None
+_FORM = "`METHOD: NAME` or `METHOD: {name: NAME, colour: COLOUR}`"
+
+
+class Look(NamedTuple):
+    name: str
+    colour: str | None
+
+
+class _Entry(NamedTuple):
+    text: str  # a method's name, or an agent with any of its keys
+    name: str | None
+    colour: str | None
+
+    @property
+    def pairs(self) -> dict[str, str]:
+        words = re.split(r"\s+(?=[\w-]+=)", self.text)[1:]
+        return {keys.spelled(key): x for key, _, x in (word.partition("=") for word in words)}
+
+    def matches(self, method: Method) -> bool:
+        if self.text in (method.agent, method.name):
+            return True
+        agent = re.split(r"\s+[\w-]+=", self.text)[0]
+        return method.agent in (agent, Path(agent).name) and all(
+            any(_equal(x, (run.typed | run.config).get(key, ...)) for run in method.runs)
+            for key, x in self.pairs.items()
+        )
+
+
+class Legend:
+    """The one that is given, or else those of the sweep files that made these folders."""
+
+    def __init__(self, given: Given, folders: Sequence[Path]) -> None:
+        self.notes: list[str] = []
+        self._strict = isinstance(given, Mapping)  # a file may list runs that are yet to finish
+        if isinstance(given, Mapping):
+            self._entries = _entries(given)
+        elif given is not None:
+            self._entries = _read(Path(given))
+            if not self._entries:
+                raise InputError(f"{given} has no legend: add `legend:`, and under it {_FORM}")
+        else:
+            files = dict.fromkeys(file for folder in folders for file in _sweep_files(folder))
+            self._entries = [entry for file in files for entry in _read(file)]
+
+    def looks(self, methods: Sequence[Method]) -> dict[Method, Look]:
+        """In the legend's order, with the methods that it does not list last."""
+        names = [method.name for method in methods]
+        for entry in self._entries:
+            if not any(map(entry.matches, methods)):
+                advice = f"the methods are {some(names, 24)}"
+                error = unknown("method in the legend,", entry.text, names, advice)
+                if self._strict:
+                    raise error
+                self.notes.append(str(error))
+        owners = {method: self._closest(method) for method in methods}
+        looks = {}
+        for entry in (*self._entries, _Entry("", None, None)):
+            own = [method for method in methods if (owners[method] or "") == entry.text]
+            for method in (method for method in own if method not in looks):
+                rest = [x for x in method.shown if own[1:] and x.split("=")[0] not in entry.pairs]
+                name = " ".join([entry.name, *rest]) if entry.name else method.name
+                looks[method] = Look(name, entry.colour)
+        for name, count in Counter(look.name for look in looks.values()).items():
+            if count > 1:
+                alike = [method.name for method, look in looks.items() if look.name == name]
+                raise InputError(f"{' and '.join(alike)} are both called {name}: rename one")
+        return looks
+
+    def _closest(self, method: Method) -> str | None:
+        """The text of the entry that names the most of its keys."""
+        matching = [entry for entry in self._entries if entry.matches(method)]
+        return max(matching, key=lambda entry: len(entry.pairs)).text if matching else None
+
+
+def styles(looks: Sequence[Look]) -> dict[str, dict[str, Any]]:
+    """A line for each name, and no two alike. Methods of one colour differ in their dashes."""
+    if len(looks) > len(plots.STYLES):
+        raise InputError(
+            f"these runs are {len(looks)} methods, and a figure can tell "
+            f"{len(plots.STYLES)} apart: name fewer runs"
+        )
+    chosen: dict[str, dict[str, Any]] = {}
+    for name, colour in sorted(looks, key=lambda look: not look.colour):
+        lines = [x | {"color": colour or x["color"]} for x in plots.STYLES]
+        if not (free := [line for line in lines if line not in chosen.values()]):
+            raise InputError(f"more methods are {colour} than dashes tell apart: vary the colours")
+        chosen[name] = free[0]
+    return chosen
+
+
+def _sweep_files(folder: Path) -> Iterator[Path]:
+    """runs/NAME comes from NAME.yaml, which lies beside runs/ or in a folder that does."""
+    home, name = Path(os.path.normpath(folder / "../..")), glob.escape(folder.name)
+    if folder.absolute().parent.name == "runs":
+        for file in (x for level in ("", "*/") for x in sorted(home.glob(f"{level}{name}.y*ml"))):
+            with suppress(OSError):
+                if re.search(rb"(?im)^\s*legend\s*:", file.read_bytes()):
+                    yield file
+                    return
+
+
+def _read(path: Path) -> list[_Entry]:
+    content = read_mapping(path)
+    with in_file(path):
+        return _entries(keys.respell(content.items()).get("legend") or {})
+
+
+def _entries(given: Any) -> list[_Entry]:
+    if not isinstance(given, Mapping):
+        raise InputError(f"a legend has a line for each method: write {_FORM}")
+    return [_entry(str(text).strip(), look) for text, look in given.items()]
+
+
+def _entry(text: str, given: Any) -> _Entry:
+    look = keys.respell(given.items()) if isinstance(given, Mapping) else {"name": given}
+    look = keys.respell((key.replace("color", "colour"), x) for key, x in look.items())
+    name, colour = look.get("name"), look.get("colour")
+    if look.keys() - {"name", "colour"} or isinstance(name, list | tuple | dict | bool):
+        raise InputError(f"the legend's {text} cannot be {given!r}: write {_FORM}")
+    if "colour" in look and not (isinstance(colour, str) and is_color_like(colour)):
+        raise InputError(
+            f"the colour of {text} cannot be {colour!r}: write a name such as green, "
+            "or a code in quotes such as '#009e73'"
+        )
+    return _Entry(text, None if name is None else str(name).strip(), colour and to_hex(colour))
+
+
+def _equal(text: str, value: Any) -> bool:
+    """`1e-3` is 0.001."""
+    with suppress(yaml.YAMLError):
+        if parse_yaml(text) == value:
+            return True
+    return text == str(value)
