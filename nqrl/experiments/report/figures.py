@@ -126,7 +126,7 @@ def _improvement(runs: Comparison) -> Picture:
     if len(ranked) > _ALL_PAIRS:
         labels, question = [x for _, x in pairs], f"chance that a run of {ranked[0]} is better"
     else:
-        labels, question = [" vs ".join(x) for x in pairs], "chance that the first is better"
+        labels, question = ["\nvs ".join(x) for x in pairs], "chance that the first is better"
     title = f"Probability of improvement {_over(runs)}"
     chart = Chart(title, [Panel("", draw)], question, rows=labels)
     caption = "An interval that holds 0.5 does not show that either method is better."
@@ -166,13 +166,14 @@ def _normalised(runs: Comparison) -> str:
 
 
 def _draw_lines(lines: Mapping[str, _Line], styles: Mapping[str, Any], axes: Axes) -> None:
+    alpha = min(0.2, 1.2 / len(lines))  # many bands would hide the lines
     for name, (x, y, band) in lines.items():
         style = styles[name]
         axes.plot(x, y, **{"marker": "o" * (len(x) == 1)} | style)
         if band and len(x) == 1:
             axes.vlines(x, *band, color=style["color"], alpha=0.5)
         elif band:
-            axes.fill_between(x, *band, color=style["color"], alpha=0.2, linewidth=0)
+            axes.fill_between(x, *band, color=style["color"], alpha=alpha, linewidth=0)
 
 
 def _draw_intervals(estimates: Sequence[Estimate], colours: list[str], axes: Axes) -> None:

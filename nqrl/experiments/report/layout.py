@@ -3,7 +3,9 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
+from functools import lru_cache
 from itertools import pairwise
+from math import ceil
 from typing import Any, NamedTuple
 
 from matplotlib import style
@@ -22,13 +24,13 @@ WIDTHS = {"column": 3.25, "page": 6.75}
 TALLEST = 9.0
 _SIZE, _TITLE_SIZE = 7, 8  # of the text, in points
 _LINE, _PAD = 0.125, 0.04  # a line of text, and the space around a block of it
-_NARROWEST = 1.08  # of a panel, with its ticks
+_NARROWEST = 0.98  # of a panel, with its ticks
 _TICKS = 0.24  # the height that a panel's ticks and margins take
 _HANDLE = 0.48  # the width of a legend's entry, apart from its label
 _STYLE: dict[Any, Any] = {
     "font.size": _SIZE,
     "axes.titlesize": _SIZE,
-    "axes.titlepad": 4,
+    "axes.titlepad": 5,
     "axes.linewidth": 0.6,
     "axes.spines.top": False,
     "axes.spines.right": False,
@@ -69,13 +71,13 @@ def paper_style() -> AbstractContextManager[None]:
 
 def lay_out(chart: Chart, paper: Paper) -> Iterator[Figure]:
     """One figure, or as many as it takes for each to fit on a page."""
-    left = list(chart.panels)
-    grid = _Grid(chart, paper)
-    while left:
-        sheet = _Sheet(chart, paper, grid)
-        count = grid.columns * max(int((TALLEST - sheet.margins) / grid.height), 1)
-        yield sheet.filled(left[:count])
-        del left[:count]
+    grid, count = _Grid(chart, paper), len(chart.panels)
+    rows, room = ceil(count / grid.columns), TALLEST - _Sheet(chart, paper, grid).margins
+    sheets = ceil(rows / max(int(room / grid.least_height), 1))
+    rows = ceil(rows / sheets)
+    grid.height = max(min(grid.height, room / rows), grid.least_height)
+    for start in range(0, count, rows * grid.columns):
+        yield _Sheet(chart, paper, grid).filled(chart.panels[start : start + rows * grid.columns])
 
 
 class _Grid:
@@ -83,20 +85,25 @@ class _Grid:
 
     def __init__(self, chart: Chart, paper: Paper) -> None:
         count = len(chart.panels)
-        self.rows = [_wrapped(name, 0.5 * paper.width) for name in chart.rows]
+        self.rows = [_row(name, 0.5 * paper.width) for name in chart.rows]
         self.room = paper.width - max(map(_width, self.rows), default=0) - 2 * _LINE
-        most = max(int(self.room / (_NARROWEST - 0.1)), 1)
+        most = max(int(self.room / _NARROWEST), 1)
         wanted = count if chart.rows else max(round((count * paper.width / 5) ** 0.5 + 0.5), 2)
         most = min(most, 4 if count == 4 and most > 3 else wanted)
-        self.columns = -(-count // -(-count // most))  # which evens the rows out
+        self.columns = ceil(count / ceil(count / most))  # which evens the rows out
         self.width = self.room / self.columns
-        self.title_width = self.width - (0.15 if chart.rows else 0.35)
-        titles = [_wrapped(panel.title, self.title_width) for panel in chart.panels]
+        self.title_size = _SIZE - (self.width < 1.3)
+        self.titles = {
+            panel.title: _wrapped(panel.title, self.width - _LINE, self.title_size)
+            for panel in chart.panels
+        }
+        around = _height(*self.titles.values()) + _TICKS
         if chart.rows:
-            plot = len(self.rows) * (_height(*self.rows) + 0.03) + 0.1
+            self.height = around + len(self.rows) * (_height(*self.rows) + 0.03) + 0.1
+            self.least_height = self.height
         else:
-            plot = min(0.6 * (self.width - 0.3), 2.4)
-        self.height = max(plot, 0.45) + _height(*titles) + _TICKS
+            self.height = around + min(max(0.6 * (self.width - 0.3), 0.55), 2.4)
+            self.least_height = max(0.8 * self.height, around + 0.36)
 
 
 class _Sheet:
@@ -115,20 +122,21 @@ class _Sheet:
 
     def filled(self, panels: Sequence[Panel]) -> Figure:
         figure, grid, width = self._figure, self._grid, self._width
-        rows = -(-len(panels) // grid.columns)
+        rows = ceil(len(panels) / grid.columns)
         body = rows * grid.height
-        figure.set_figheight(height := body + self.margins)
+        figure.set_figheight(height := round(body + self.margins, 2))
         places = figure.add_gridspec(rows, grid.columns)
         for index, panel in enumerate(panels):
             self._draw(figure.add_subplot(places[index]), panel, index % grid.columns == 0)
         y_label = _wrapped(self._chart.y_label, body - 0.1)
         left = _height(y_label) / width
         area = (left, self._bottom / height, 1 - left, body / height)
-        ConstrainedLayoutEngine(rect=area, w_pad=_PAD, h_pad=0.025, wspace=0, hspace=0).execute(
-            figure
-        )
+        engine = ConstrainedLayoutEngine(rect=area, w_pad=_PAD, h_pad=0.02, wspace=0, hspace=0)
+        engine.execute(figure)
         for axes in figure.axes:
             _thin_ticks(axes)
+            if _width(axes.get_title(), grid.title_size) > axes.bbox.width / figure.dpi:
+                axes.title.set(x=1, ha="right")  # it then reaches over its own ticks
         middle = (figure.axes[0].get_position().x0 * width + width - _PAD) / 2
         middle = min(middle, width - _PAD - _width(self._x_label) / 2)
         self._write(self._title, width / 2, height - _PAD, va="top", size=_TITLE_SIZE)
@@ -137,19 +145,19 @@ class _Sheet:
         return figure
 
     def _draw(self, axes: Axes, panel: Panel, first: bool) -> None:
-        axes.set_title(_wrapped(panel.title, self._grid.title_width), y=1)
-        for axis, length in ((axes.xaxis, self._grid.width), (axes.yaxis, self._grid.height)):
-            bins = min(max(int(length / 0.4), 3), 7)
-            axis.set_major_locator(MaxNLocator(bins, steps=[1, 2, 5, 10]))
+        grid = self._grid
+        axes.set_title(grid.titles[panel.title], y=1, size=grid.title_size)
+        for axis, bins in ((axes.xaxis, grid.width / 0.4), (axes.yaxis, grid.height / 0.3)):
+            axis.set_major_locator(MaxNLocator(min(max(int(bins), 3), 7), steps=[1, 2, 5, 10]))
             axis.set_major_formatter(_number)
         panel.draw(axes)
-        if rows := self._grid.rows:
+        if rows := grid.rows:
             axes.set_yticks(range(len(rows)), rows if first else [""] * len(rows))
             axes.set_ylim(len(rows) - 0.4, -0.6)
             axes.tick_params(axis="y", length=0)
 
     def _add_legend(self) -> float:
-        """Returns its height. Long names are wrapped, unless that saves no height."""
+        """Returns its height, which the number of its columns makes as small as can be."""
         if not (lines := self._chart.legend):
             return 0
 
@@ -157,7 +165,7 @@ class _Sheet:
             return [_wrapped(name, self._width / columns - _HANDLE) for name in lines]
 
         counts = range(1, min(max(int(self._width / 1.05), 1), len(lines)) + 1)
-        columns = min(counts, key=lambda x: -(-len(lines) // x) * (_height(*arranged(x)) + _PAD))
+        columns = min(counts, key=lambda x: ceil(len(lines) / x) * (_height(*arranged(x)) + _PAD))
         legend = self._figure.legend(
             [Line2D([], [], **line) for line in lines.values()],
             arranged(columns),
@@ -198,6 +206,13 @@ def _number(value: float, _: object = None) -> str:
     return f"{round(value, 15) + 0:g}".replace("-", "−")
 
 
+def _row(name: str, width: float) -> str:
+    """A name that needs several lines breaks at its own line breaks first."""
+    if "\n" not in (line := _wrapped(name, width)):
+        return line
+    return "\n".join(_wrapped(part, width) for part in name.split("\n"))
+
+
 def _wrapped(text: str, width: float, size: float = _SIZE) -> str:
     """A user's text, on as many lines as it needs."""
     letters = max(len(text), 1)
@@ -206,6 +221,7 @@ def _wrapped(text: str, width: float, size: float = _SIZE) -> str:
     return plots.plain(text, letters)
 
 
+@lru_cache(4096)
 def _width(text: str, size: float = _SIZE) -> float:
     font, measure = FontProperties(size=size), text_to_path.get_text_width_height_descent
     points = max(measure(line, font, ismath=False)[0] for line in text.split("\n"))

@@ -34,7 +34,7 @@ def find_methods(records: Sequence[Record]) -> list[Method]:
     methods = []
     for agent, runs in grouped((x.agent, x) for x in records).items():
         names = sorted(varied[agent])
-        groups = grouped((str([x.config.get(key) for key in names]), x) for x in runs).values()
+        groups = grouped((tuple(str(x.config.get(k)) for k in names), x) for x in runs).values()
         keys = [{k: x[0].config[k] for k in names if k in x[0].config} for x in groups]
         typed = [next((run.typed for run in group if run.typed), {}) for group in groups]
         for own, shown, group in zip(keys, _shown(keys, typed), groups, strict=True):

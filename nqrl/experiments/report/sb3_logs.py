@@ -34,7 +34,10 @@ def read_sb3_logs(path: Path, tag: str, envs: Collection[str]) -> tuple[list[Rec
     root = path if path.is_dir() else path.parent
     files = [x / _FILE for x in folders_with({_FILE}, path)] if path.is_dir() else [path]
     if not files:
-        raise InputError(f"{path} holds no {_FILE}: give EvalCallback's log_path, or a CSV file")
+        raise InputError(
+            f"{path} holds no {_FILE}: give EvalCallback's log_path or a CSV file, "
+            "and name nqrl's own runs before --scores"
+        )
     records, guessed = [], defaultdict(list)
     for file in files:
         curve, logged = _curve(file, tag)

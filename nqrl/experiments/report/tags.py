@@ -12,7 +12,9 @@ Better: TypeAlias = Literal["higher", "lower"]
 
 EVALUATION, TRAINING, CVAR = "eval/mean_reward", "rollout/ep_rew_mean", "eval/cvar_0.25"
 _SCORES = {EVALUATION: "evaluation score", TRAINING: "training score", CVAR: "CVaR at 0.25"}
-_LOWER = re.compile(r"exact/.*|train/(loss|crossing_rate|off_grid)|eval/calibration_error")
+_LOWER = re.compile(
+    r"exact/.*|train/(loss|critic_loss|crossing_rate|off_grid)|eval/calibration_error"
+)
 _RATE = re.compile(r"(eval|rollout)/success_rate")
 
 

@@ -65,7 +65,7 @@ def report(
     spelling = keys.read(Spelling, {"decimal": decimal, "exact_labels": exact_labels})
     paths, others, subject = as_paths(runs), as_paths(scores), describe_tag(tag, choices.better)
     if not paths and not others:
-        raise InputError("there is nothing to report: name run folders, or give --scores")
+        raise InputError("there is nothing to report: name runs before any flag, or give --scores")
     check_new_folder(place := Path(out) if out else None)
     names = Legend(legend, paths)
     records, notes = read_records(paths, choices.until, tag)

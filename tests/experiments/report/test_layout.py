@@ -88,6 +88,7 @@ def test_every_figure_fits_the_paper_with_all_its_text_legible(
     with layout.paper_style():
         for picture in figures.pictures(comparison(methods, tasks, long)):
             sheets = [*layout.lay_out(picture.chart, paper)]
+            assert len(sheets) == 1 or long
             assert sum(len(sheet.axes) for sheet in sheets) == len(picture.chart.panels)
             for sheet in sheets:
                 assert faults(sheet) == []

@@ -1,7 +1,5 @@
-import csv
 import errno
 import itertools
-import json
 import os
 from html.parser import HTMLParser
 from pathlib import Path
@@ -12,38 +10,16 @@ import pytest
 
 import nqrl
 from nqrl.cli import main
-from nqrl.experiments.report import statistics, writing
-from nqrl.experiments.report.comparison import Comparison
+from nqrl.experiments.report import writing
+from nqrl.experiments.report.caveats import caveats
 from nqrl.experiments.report.records import read_records
-from nqrl.io.files import as_yaml, read_mapping
+from nqrl.experiments.report.tags import EVALUATION
+from nqrl.io.files import read_mapping
+from tests.experiments.report.helpers import compared, fake, table
 from tests.helpers import ROOT, TINY
 
-STORED = ROOT / "tests/stored/run-1"
 
-
-@pytest.fixture(autouse=True)
-def _few_resamples(monkeypatch):
-    monkeypatch.setattr(statistics, "RESAMPLES", 200)
-
-
-def fake(name, scores, files=(), **keys):
-    """A run with these evaluations, at steps 100, 200 and so on. `files` are their hashes."""
-    Path(name).mkdir(parents=True)
-    manifest = read_mapping(STORED / "run.json") | {"files": dict(files)}
-    Path(name, "run.json").write_text(json.dumps(manifest))
-    config = read_mapping(STORED / "config.yaml") | {"steps": 100 * len(scores)} | keys
-    Path(name, "config.yaml").write_text(as_yaml(config))
-    rows = [f"{100 * n},{n * (2 + config['seed'])},{x},0,0\n" for n, x in enumerate(scores, 1)]
-    Path(name, "evaluations.csv").write_text("step,seconds,mean,std,cut\n" + "".join(rows))
-
-
-def table(name):
-    with Path("out", name).open() as file:
-        return list(csv.DictReader(file))
-
-
-def compared(until=None, baselines=None):
-    return Comparison(read_records([Path("runs")], until)[0], baselines)
+pytestmark = pytest.mark.usefixtures("few_resamples")
 
 
 class Page(HTMLParser):
@@ -109,8 +85,8 @@ def test_methods_are_named_by_what_differs_and_protocols_are_compared():
     fake("runs/c", [1], agent="c51", env="PongNoFrameskip-v4", sticky_actions=0)
     fake("runs/d", [1], agent="c51", env="CartPole-v1")
     runs = compared()
-    assert (runs.methods, runs.common) == (["c51", "dqn lr=0.1", "dqn lr=0.2"], ["Pong"])
-    warnings = "\n".join(runs.warnings())
+    assert ([*runs.methods], runs.common) == (["c51", "dqn lr=0.1", "dqn lr=0.2"], ["Pong"])
+    warnings = "\n".join(caveats(runs))
     assert "Pong differ in protocol: sticky_actions is 0.25 in runs/b, 0 in runs/c" in warnings
     assert "not every method has runs on CartPole-v1" in warnings
 
@@ -125,7 +101,7 @@ def test_environment_and_wrapper_files_are_told_apart_by_content_and_not_by_plac
         ("dqn wrappers=['w.py@5:Mine']", "e.py@2"): ["c"],
         ("dqn wrappers=['w.py@6:Mine']", "e.py@1"): ["d"],
     }
-    notes = read_records([Path("runs")], None)[1]
+    notes = read_records([Path("runs")], None, EVALUATION)[1]
     assert "/x/e.py and /y/e.py had the same content, and count as one file" in notes
 
 
@@ -145,7 +121,7 @@ def test_runs_behind_links_are_found_once():
     fake("runs/b", [2], seed=1)
     Path("runs/a").symlink_to("../elsewhere")
     Path("runs/again").symlink_to(".")
-    assert [run.scores[-1] for run in compared().records] == [1, 2]
+    assert [run.curve.values[-1] for run in compared().records] == [1, 2]
 
 
 def test_runs_scored_at_other_steps_or_by_other_software_are_warned_of():
@@ -154,10 +130,10 @@ def test_runs_scored_at_other_steps_or_by_other_software_are_warned_of():
     Path("runs/b/evaluations.csv").write_text("step,seconds,mean,std,cut\n100,1,1,0,0\n300,2,1,0,0")
     manifest = Path("runs/b/run.json")
     manifest.write_text(manifest.read_text().replace('"nqrl": "0.1.0"', '"nqrl": "9.0"'))
-    warnings = "\n".join(compared(until=200).warnings())
+    warnings = "\n".join(caveats(compared(until=200)))
     assert "scored at different steps: 100 in runs/b, 200 in runs/a" in warnings
     assert "different versions of nqrl: 0.1.0, 9.0" in warnings
-    assert "different steps" not in "".join(compared().warnings())
+    assert "different steps" not in "".join(caveats(compared()))
 
 
 @pytest.mark.parametrize(
@@ -207,7 +183,7 @@ def test_until_compares_unfinished_runs_and_baselines_set_the_scale():
 def test_a_real_run_is_read_and_a_report_of_nothing_is_refused(capsys):
     run = nqrl.train("dqn", "CartPole-v1", progress=False, **TINY | {"eval_every": 100})
     assert compared().records[0].path == run.path
-    assert compared().records[0].steps.tolist() == [104, 200]
+    assert compared().records[0].curve.steps.tolist() == [104, 200]
     assert main(["report", "nothing", "--out", "out"]) == 2
     assert "nothing does not exist" in capsys.readouterr().err
     assert not Path("out").exists()
