@@ -94,6 +94,9 @@ class Settings(Hyperparameters):
     eval_epsilon: Annotated[Probability, doc("the chance of a random action in an evaluation")] = (
         0.0
     )
+    eval_calibration: Annotated[
+        bool, doc("log how well the predicted quantiles fit the returns of each evaluation")
+    ] = False
     checkpoint_every: Annotated[
         Count,
         doc("the number of steps between two saves of the checkpoint that a run resumes from"),
@@ -114,6 +117,7 @@ LATER_KEYS = {
     key: getattr(Settings, key)
     for key in (
         *("encoding", "init_from", "init_checkpoint", "init_only", "noisy_sigma", "spectral_norm"),
+        "eval_calibration",
         *("impala_width", "impala_pool", "munchausen_alpha", "munchausen_tau"),
         *("epsilon_repeat", "standardize", "track"),
     )

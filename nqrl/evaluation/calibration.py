@@ -12,14 +12,17 @@ from matplotlib.figure import Figure
 
 from nqrl import seeds
 from nqrl.agents import one_step_bellman
-from nqrl.algorithms import QLearning
+from nqrl.algorithms import Algorithm, QLearning
 from nqrl.algorithms.actor_policy import ActorPolicy
+from nqrl.algorithms.policy import Policy
+from nqrl.config.settings import Settings
 from nqrl.envs.slot import TimeStep
 from nqrl.envs.vector import View, view_of
 from nqrl.errors import InputError
 from nqrl.evaluation.scoring import Trial, score
 from nqrl.io import plots
 from nqrl.measures import Distribution
+from nqrl.runs.folder import Run
 from nqrl.runs.loading import LoadedRun
 from nqrl.specs import Array
 
@@ -67,11 +70,21 @@ class _Move(NamedTuple):
     bonus: float  # for the action's entropy, in a soft return
 
 
+class LiveRun(NamedTuple):
+    """What a `Calibrator` reads of a `LoadedRun`, for a run that is still training."""
+
+    policy: Policy
+    settings: Settings
+    algorithm: Algorithm
+    run: Run
+    name: str
+
+
 class Calibrator:
     """It watches an evaluation. Returns are those that were learned: discounted, and clipped or
     ended at a lost life if the run's were. An actor-critic's include its entropy bonus."""
 
-    def __init__(self, loaded: LoadedRun) -> None:
+    def __init__(self, loaded: LoadedRun | LiveRun) -> None:
         self._policy, self._settings = copy(loaded.policy), loaded.settings
         self.soft = isinstance(self._policy, ActorPolicy)
         if isinstance(self._policy, ActorPolicy):
@@ -120,10 +133,12 @@ class Calibrator:
             if time_step.episode:
                 self._close(self._moves.pop(episode), time_step)
 
+    def error(self) -> float:
+        return float(np.abs(self._coverage() - LEVELS).mean())
+
     def result(self) -> Calibration:
         quantiles, mean, returns, weight = self._columns()
-        coverage = (returns[:, None] <= quantiles).mean(0)
-        error = np.abs(coverage - LEVELS).mean()
+        coverage = self._coverage()
         low, high = np.searchsorted(LEVELS, [0.1, 0.9])
         width = np.median(quantiles[:, high] - quantiles[:, low])
         if coverage[high] - coverage[low] < 0.5 and self._kappa > max(width, _SMALL_KAPPA):
@@ -135,7 +150,7 @@ class Calibrator:
         return Calibration(
             LEVELS.tolist(),
             coverage.tolist(),
-            float(error),
+            self.error(),
             float(mean.mean()),
             float(returns.mean()),
             len(mean),
@@ -193,6 +208,10 @@ class Calibrator:
             later = min(step + self._settings.n_step, end)
             paid[step] = self._settings.gamma ** (later - step) * (paid[later] + bonuses[later])
         return paid[:end]
+
+    def _coverage(self) -> Array:
+        quantiles, _, returns, _ = self._columns()
+        return (returns[:, None] <= quantiles).mean(0)
 
     def _columns(self) -> tuple[Array, Array, Array, Array]:
         table = np.concatenate(self._rows)

@@ -18,7 +18,7 @@ from nqrl.runs.user_code import is_code, is_same_file, trusted, trusted_construc
 # The run's length, where it computes, and what it reports.
 MAY_CHANGE = (
     *("steps", "device", "precision", "threads", "workers", "graphs"),
-    *("eval_every", "eval_episodes", "checkpoint_every", "log_every", "track"),
+    *("eval_every", "eval_episodes", "eval_calibration", "checkpoint_every", "log_every", "track"),
 )
 # An earlier release's config lacks these, and ran without them.
 _LATER_KEYS = LATER_KEYS | dict.fromkeys(VARIANT)

@@ -106,6 +106,7 @@ class Logger:
         self._evaluations.append(Score(step, round(self.seconds(), 1), mean, std, evaluation.cut))
         length = fmean(evaluation.lengths)
         values = {"eval/mean_reward": evaluation.mean, "eval/mean_ep_length": length}
+        values["eval/cvar_0.25"] = evaluation.cvar(0.25)
         return self.log(step, values | _tagged("eval", evaluation.info_means))
 
     def log(self, step: int, values: dict[str, float]) -> dict[str, float]:

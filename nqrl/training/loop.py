@@ -1,6 +1,7 @@
 """The training loop: rounds, and between them checkpoints, logging and evaluation."""
 
 import math
+import warnings
 from collections.abc import Callable, Sequence
 from contextlib import closing
 from typing import Any
@@ -12,6 +13,7 @@ from nqrl.algorithms.schedule import crossed
 from nqrl.config.resolving import Config
 from nqrl.envs.learning import write_learned
 from nqrl.errors import InputError
+from nqrl.evaluation.calibration import Calibrator, LiveRun
 from nqrl.evaluation.episodes import play
 from nqrl.io.progress import ProgressBar
 from nqrl.runs.checkpoints import Chunks
@@ -36,6 +38,7 @@ class Loop:
         self._run, self._logger = run, Logger(run.path, exact, trainer.context.device)
         self._chunks = Chunks(run.path / "replay", trainer.experience.rings)
         self._identity, self._resume_flags = identity(config), resume_flags(run, config)
+        self._agent, self._calibrates = config.agent.name, config.settings.eval_calibration
         self._best = -math.inf
         self._before_report: dict[str, Any] | None = None  # the logger's state, during a report
 
@@ -112,6 +115,7 @@ class Loop:
 
     def _evaluate(self, policy: Policy) -> dict[str, float]:
         settings, step = self._settings, self._trainer.step
+        calibrator = self._calibrator(policy) if self._calibrates else None
         evaluation = play(
             policy,
             self._env,
@@ -120,6 +124,7 @@ class Loop:
             seeds.stream(settings.seed, "periodic evaluation", step),
             choose_workers(settings.workers, self._env.family),
             on_step=lambda _: self._stop_if_interrupted(),
+            watchers=[calibrator.watch] if calibrator else [],
         )
         best = evaluation.mean >= self._best  # of equals, the one trained for longer
         if best:
@@ -127,7 +132,21 @@ class Loop:
             wrappers = write_learned(policy.wrappers)
             self._run.save("best", step, policy.network, mean=self._best, wrappers=wrappers)
         self._bar.say(f"step {step:,}: evaluation {evaluation}{', the best so far' * best}")
-        return self._logger.log_evaluation(step, evaluation)
+        errors = {"eval/calibration_error": calibrator.error()} if calibrator else {}
+        return self._logger.log_evaluation(step, evaluation) | self._logger.log(step, errors)
+
+    def _calibrator(self, policy: Policy) -> Calibrator | None:
+        """A run that has no calibration trains on without it, so a sweep may ask it of all."""
+        live = LiveRun(policy, self._settings, self._trainer.algorithm, self._run, self._agent)
+        try:
+            if not (calibrator := Calibrator(live)).soft:
+                return calibrator
+            cause = "an actor-critic's needs other episodes: use `nqrl evaluate --calibration`"
+        except InputError as error:
+            cause = str(error)
+        warnings.warn(f"no calibration is logged, since {cause}", stacklevel=1)
+        self._calibrates = False
+        return None
 
     def _save(self) -> None:
         trainer, start = self._trainer, self._logger.seconds()

@@ -41,6 +41,7 @@ def test_tensorboard_gets_the_true_values_under_stable_baselines3s_tags():
             "train/crossing_rate": 0,
             "eval/mean_reward": 10,
             "eval/mean_ep_length": 4,
+            "eval/cvar_0.25": 10,
         }
     )
     assert [point.step for point in events.Scalars("eval/mean_reward")] == [104, 200]

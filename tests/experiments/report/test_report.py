@@ -18,7 +18,6 @@ from nqrl.io.files import read_mapping
 from tests.experiments.report.helpers import compared, fake, table
 from tests.helpers import ROOT, TINY
 
-
 pytestmark = pytest.mark.usefixtures("few_resamples")
 
 

@@ -10,8 +10,9 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 
 import nqrl
 from nqrl.io.events import read_scalars
+from nqrl.runs.evaluations import Evaluations
 from tests.experiments.report.helpers import fake, finals, log, reported, table
-from tests.helpers import ROOT, TINY
+from tests.helpers import ROOT, TINY, same_weights
 
 pytestmark = pytest.mark.usefixtures("charts")
 
@@ -104,6 +105,23 @@ def test_the_curves_of_a_resumed_run_are_tensorboard_s_and_can_be_reported_again
     with pytest.warns(UserWarning, match="fewer than 3 seeds"):
         page = nqrl.report(scores="all.csv", tag="train/loss", out="out")
     assert (page, float(*finals("score"))) == (Path("out/index.html"), losses.value.iloc[-1])
+
+
+def test_an_evaluation_logs_its_cvar_and_if_asked_its_calibration_without_changing_the_run():
+    keys = TINY | {"eval_every": 100}
+    plain = nqrl.train("nq_dqn", "CartPole-v1", **keys)
+    run = nqrl.train("nq_dqn", "CartPole-v1", eval_calibration=True, **keys)
+    assert same_weights(nqrl.load(plain).network, nqrl.load(run).network)
+    assert "eval/calibration_error" not in set(nqrl.curves(plain).tag)
+    last = nqrl.curves(run).groupby("tag").value.last()
+    score = Evaluations(run.path).scores()[-1]  # of two episodes, so the worse is one std below
+    assert last["eval/cvar_0.25"] == pytest.approx(score.mean - score.std)
+    # Returns are 1 or more, and a new network predicts less: each coverage is 0.
+    new = nqrl.train("dqn", "CartPole-v1", eval_calibration=True, **keys | {"lr": 1e-9})
+    errors = nqrl.curves(new, tags="eval/calibration_error").value
+    assert errors.tolist() == pytest.approx([0.5, 0.5])
+    with pytest.warns(UserWarning, match="no calibration is logged"):
+        nqrl.train("one_step_dqn", "CartPole-v1", eval_calibration=True, **keys)
 
 
 def test_curves_include_unfinished_runs_and_name_those_that_they_cannot_read():
