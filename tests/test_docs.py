@@ -21,6 +21,7 @@ PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 EXAMPLE = re.compile(r'```(python|yaml|bash|csv)(?: title="(.*?)")?\n(.*?)```', re.DOTALL)
 WALKTHROUGHS = ("getting-started.md", "experiments.md", "interop.md")  # whose commands run too
 WALKTHROUGHS += ("offline.md", "estimators.md", "bandits.md", "ranking.md", "continuous.md")
+WALKTHROUGHS += ("reports.md",)
 BRIEF = TINY | {"eval_every": 100}
 
 

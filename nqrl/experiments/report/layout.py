@@ -94,7 +94,7 @@ class _Grid:
         self.width = self.room / self.columns
         self.title_size = _SIZE - (self.width < 1.3)
         self.titles = {
-            panel.title: _wrapped(panel.title, self.width - _LINE, self.title_size)
+            panel.title: _wrapped(panel.title, self.width - 2 * _PAD, self.title_size)
             for panel in chart.panels
         }
         around = _height(*self.titles.values()) + _TICKS
