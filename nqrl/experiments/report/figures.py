@@ -179,5 +179,5 @@ def _draw_lines(lines: Mapping[str, _Line], styles: Mapping[str, Any], axes: Axe
 def _draw_intervals(estimates: Sequence[Estimate], colours: list[str], axes: Axes) -> None:
     value, low, high = np.transpose(estimates)
     rows, axes.use_sticky_edges = np.arange(len(estimates)), False
-    axes.barh(rows, high - low, 0.6, low, color=colours, alpha=0.7)
+    axes.barh(rows, high - low, 0.6, low, color=colours, alpha=0.55)
     axes.vlines(value, rows - 0.3, rows + 0.3, color="black")

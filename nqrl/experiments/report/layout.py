@@ -157,15 +157,19 @@ class _Sheet:
             axes.tick_params(axis="y", length=0)
 
     def _add_legend(self) -> float:
-        """Returns its height, which the number of its columns makes as small as can be."""
+        """Returns its height."""
         if not (lines := self._chart.legend):
             return 0
 
         def arranged(columns: int) -> list[str]:
             return [_wrapped(name, self._width / columns - _HANDLE) for name in lines]
 
+        def cost(columns: int) -> float:
+            """The height, with wrapped names counted once more."""
+            return (ceil(len(lines) / columns) + 1) * (_height(*arranged(columns)) + _PAD)
+
         counts = range(1, min(max(int(self._width / 1.05), 1), len(lines)) + 1)
-        columns = min(counts, key=lambda x: ceil(len(lines) / x) * (_height(*arranged(x)) + _PAD))
+        columns = min(counts, key=cost)
         legend = self._figure.legend(
             [Line2D([], [], **line) for line in lines.values()],
             arranged(columns),

@@ -75,7 +75,7 @@ class Outside:
     def _once(self, runs: Sequence[Record]) -> list[Record]:
         """One method's, without a run that an earlier file or folder holds too."""
         kept: list[Record] = []
-        copies = {}
+        copies: dict[str, str] = {}
         for alike in grouped(((x.env, x.seed, str(x.config)), x) for x in runs).values():
             for run in alike:
                 earlier = (x for x in alike[: alike.index(run)] if _same(x, run))

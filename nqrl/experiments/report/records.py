@@ -22,7 +22,8 @@ from nqrl.runs.folder import Manifest, Run
 from nqrl.specs import Array
 
 Paths: TypeAlias = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
-_Key, _Item = TypeVar("_Key"), TypeVar("_Item")
+_Key = TypeVar("_Key")
+_Item = TypeVar("_Item")
 
 
 class Curve(NamedTuple):
