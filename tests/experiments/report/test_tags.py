@@ -12,7 +12,7 @@ import nqrl
 from nqrl.io.events import read_scalars
 from nqrl.runs.evaluations import Evaluations
 from tests.experiments.report.helpers import fake, finals, log, reported, table
-from tests.helpers import ROOT, TINY, Counter, register, same_weights
+from tests.helpers import ROOT, TINY, same_weights
 
 pytestmark = pytest.mark.usefixtures("charts")
 
@@ -117,7 +117,8 @@ def test_an_evaluation_logs_its_cvar_and_if_asked_its_calibration_without_changi
     score = Evaluations(run.path).scores()[-1]  # of two episodes, so the worse is one std below
     assert last["eval/cvar_0.25"] == pytest.approx(score.mean - score.std)
     # Each episode of this task is the same, so the saved run must give the last value again.
-    fixed = nqrl.train("c51", register(Counter), eval_calibration=True, **keys)
+    lake = {"env_kwargs": {"is_slippery": False}, "max_episode_steps": 10}
+    fixed = nqrl.train("qr_dqn", "FrozenLake-v1", eval_calibration=True, **keys | lake)
     error = nqrl.curves(fixed, tags="eval/calibration_error").value.iloc[-1]
     assert 0 < error < 0.5
     assert error == pytest.approx(nqrl.measure_calibration(fixed, episodes=2)[0].error)
