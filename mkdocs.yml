@@ -25,7 +25,7 @@ nav:
       - Environments: environments.md
       - Runs: runs.md
       - Evaluation: evaluation.md
-      - Sweeps and reports: experiments.md
+      - Sweeps: experiments.md
       - Tuning: tuning.md
       - Reports: reports.md
       - Learning from a log: offline.md

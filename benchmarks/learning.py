@@ -1,4 +1,4 @@
-"""Train agents on their default recipe, and score each best checkpoint on 30 fresh episodes.
+"""Train agents on their default recipe, and score a checkpoint of each on 30 fresh episodes.
 
 With --goal, a run stops at the first evaluation whose checkpoint scores that on fresh episodes.
 The crossing rate is the mean of those logged over the run's second half.
@@ -30,15 +30,16 @@ def measure(agent: str, seed: int, args: argparse.Namespace) -> str:
     keys = {"steps": args.steps, "seed": seed}
     run = nqrl.train(agent, args.env, config=args.config, progress=False, callbacks=[watch], **keys)
     seconds, steps = time.perf_counter() - start, max(crossing)
-    best = nqrl.evaluate(run, "best", agent=file).mean
+    score = nqrl.evaluate(run, args.checkpoint, agent=file).mean
     rate = fmean(value for step, value in crossing.items() if step > steps / 2)
-    return f"{Path(agent).name:12}  {seed:4}  {steps:7}  {best:6.1f}  {rate:8.3f}  {seconds:7.0f}"
+    return f"{Path(agent).name:12}  {seed:4}  {steps:7}  {score:6.1f}  {rate:8.3f}  {seconds:7.0f}"
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--env", required=True)
     parser.add_argument("--steps", type=int, required=True)
+    parser.add_argument("--checkpoint", default="best", choices=["best", "last"])
     parser.add_argument("--goal", type=float)
     parser.add_argument("--config", type=Path, help="keys that replace the recipe's")
     parser.add_argument("--agents", nargs="+", default=list(DISCRETE))

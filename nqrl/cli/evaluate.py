@@ -4,6 +4,7 @@ import json
 import os
 import warnings
 from dataclasses import asdict, dataclass
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Any
 
@@ -104,10 +105,9 @@ def main(arguments: list[str]) -> None:
     if recorder and (names := [wrapper.name for wrapper in loaded.policy.wrappers]):
         warnings.warn(f"the log's values have passed through {', '.join(names)}", stacklevel=1)
 
-    apart = calibrator if calibrator and calibrator.soft else None
-    result = score(*trial, True, [x.watch for x in (calibrator, recorder) if x and x is not apart])
-    if apart:
-        apart.play(trial, True)
+    play, watchers = partial(score, *trial, True), [recorder.watch] if recorder else []
+    policy = loaded.policy
+    result = calibrator.beside(play, policy, watchers) if calibrator else play(policy, watchers)
     if recorder:
         recorder.write()
     content: dict[str, Any] = {"mean": result.mean, "std": result.std, "interval": result.interval}

@@ -148,7 +148,9 @@ def as_released(env: EnvSource, stored: dict[str, Any]) -> EnvSource:
 
 def former_defaults(stored: dict[str, Any]) -> set[str]:
     """The keys of a run of release 0.1 that a recipe or preset may since have set otherwise."""
-    changed = {"backbone", "kappa", "lag", "epsilon_steps", "max_grad_norm"}
+    changed = {"backbone", "kappa", "lag", "max_grad_norm", "epsilon_steps", "epsilon_final"}
+    changed |= {"num_envs", "hidden", "n_step", "replay_size", "updates", "batch_size"}
+    changed |= {"target_every", "average_over"}
     return changed if _is_released(stored) else set()
 
 
@@ -227,6 +229,8 @@ def _implied(settings: Settings, agent: AgentSource, env: EnvSource) -> dict[str
         values["target_every"] = settings.update_every
     if settings.policy != "greedy":  # longer targets would include the exploring actions
         values["n_step"] = 1
+    if env.family == "minatar" and not _keeps_its_board(env, settings):
+        values["backbone"] = "auto"
     if agent.base == "c51" and env.name and not agent.redefines("support"):
         with suppress(InputError):  # the recipe's grid stays where the returns cannot be found
             if finite := read_finite(env, settings.gamma, settings.clip_rewards):
@@ -234,6 +238,14 @@ def _implied(settings: Settings, agent: AgentSource, env: EnvSource) -> dict[str
                 grid = Operator(finite.mdp, 2, projection="categorical", policy=policy).grid
                 values["support"] = tuple(round(end, 9) for end in grid.tolist())
     return values
+
+
+def _keeps_its_board(env: EnvSource, settings: Settings) -> bool:
+    """Whether the network is still shown a small image, which the recipe's backbone needs."""
+    if "vector" in str(settings.encoding).lower():
+        return False
+    leaves = read_interface(env).leaves if env.construction.wrappers else None
+    return not leaves or {leaf.is_large_image for leaf in leaves if leaf.kind == "image"} == {False}
 
 
 def _refuse_foreign_options(values: dict[str, Any], agent: AgentSource) -> None:

@@ -2,6 +2,7 @@
 
 import warnings
 from collections import defaultdict
+from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +20,7 @@ from nqrl.config.settings import Settings
 from nqrl.envs.slot import TimeStep
 from nqrl.envs.vector import View, view_of
 from nqrl.errors import InputError
-from nqrl.evaluation.scoring import Trial, score
+from nqrl.evaluation.episodes import Evaluation, Watch
 from nqrl.io import plots
 from nqrl.measures import Distribution
 from nqrl.runs.folder import Run
@@ -28,6 +29,8 @@ from nqrl.specs import Array
 
 LEVELS = np.arange(1, 20) / 20
 _SMALL_KAPPA = 0.01
+
+Play = Callable[[Policy, Sequence[Watch]], Evaluation]
 
 
 @dataclass(frozen=True)
@@ -85,10 +88,10 @@ class Calibrator:
     ended at a lost life if the run's were. An actor-critic's include its entropy bonus."""
 
     def __init__(self, loaded: LoadedRun | LiveRun) -> None:
-        self._policy, self._settings = copy(loaded.policy), loaded.settings
-        self.soft = isinstance(self._policy, ActorPolicy)
-        if isinstance(self._policy, ActorPolicy):
-            self._policy.samples = True
+        self.policy, self._settings = copy(loaded.policy), loaded.settings
+        self.soft = isinstance(self.policy, ActorPolicy)
+        if isinstance(self.policy, ActorPolicy):
+            self.policy.samples = True
         algorithm = loaded.algorithm
         if isinstance(algorithm, QLearning) and algorithm.agent.target is one_step_bellman:
             raise InputError(
@@ -110,17 +113,15 @@ class Calibrator:
         self._moves: dict[int, list[_Move]] = defaultdict(list)
         self._rows: list[Array] = []  # each [steps, levels + 3]: quantiles, mean, return, weight
 
-    def play(self, trial: Trial, progress: bool) -> None:
-        """Watch the trial's episodes, played as the predictions assume.
-
-        Unless they are `soft`, `watch` may as well be given to the trial's evaluation.
-        """
-        loaded = copy(trial.loaded)
-        loaded.policy = self._policy
-        score(loaded, trial.source, trial.asked, progress, [self.watch])
+    def beside(self, play: Play, policy: Policy, watchers: Sequence[Watch] = ()) -> Evaluation:
+        """The policy's evaluation, which it watches. Soft returns need episodes of their own."""
+        if not self.soft:
+            return play(policy, [self.watch, *watchers])
+        play(self.policy, [self.watch])
+        return play(policy, watchers)
 
     def watch(self, episodes: list[int], view: View, actions: Array, after: list[TimeStep]) -> None:
-        laws, bonuses = self._policy.laws_of(view.observation, actions), self._bonus(view, actions)
+        laws, bonuses = self.policy.laws_of(view.observation, actions), self._bonus(view, actions)
         for episode, quantiles, mean, time_step, bonus in zip(
             episodes, laws.quantile(LEVELS), laws.mean(), after, bonuses, strict=True
         ):
@@ -177,17 +178,17 @@ class Calibrator:
         right.plot(predicted, observed, "o-")
         right.set(xlabel="predicted quantile, over all steps", ylabel="quantile of the returns")
         if self.soft:
-            right.set_xlabel(f"predicted quantile of the {self._policy.return_name}")
+            right.set_xlabel(f"predicted quantile of the {self.policy.return_name}")
             right.set_ylabel("quantile of the soft returns")
         return figure, list(zip(LEVELS, coverage, predicted, observed, strict=True))
 
     def _close(self, moves: list[_Move], last: TimeStep) -> None:
         """A game that the time limit cut goes on by one draw from its last prediction."""
-        view = view_of([last], self._policy.interface)
+        view = view_of([last], self.policy.interface)
         ahead, bonus, weight, rows = 0.0, 0.0, 1.0, []
         if not last.terminal:
-            action = self._policy.act(view, 0, self._rng)
-            law = self._policy.laws_of(view.observation, action)[0]
+            action = self.policy.act(view, 0, self._rng)
+            law = self.policy.laws_of(view.observation, action)[0]
             ahead, bonus = float(law.quantile(self._rng.random())), self._bonus(view, action)[0]
         bonuses = self._paid([*(move.bonus for move in moves), bonus])
         for move, paid in zip(reversed(moves), reversed(bonuses), strict=True):
@@ -197,8 +198,8 @@ class Calibrator:
         self._rows.append(np.array(rows))
 
     def _bonus(self, view: View, actions: Array) -> Array:
-        if isinstance(self._policy, ActorPolicy):
-            return self._policy.entropy_bonus(view.observation, actions)
+        if isinstance(self.policy, ActorPolicy):
+            return self.policy.entropy_bonus(view.observation, actions)
         return np.zeros(len(actions))
 
     def _paid(self, bonuses: list[float]) -> list[float]:

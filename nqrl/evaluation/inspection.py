@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from nqrl.errors import InputError
 from nqrl.evaluation.calibration import Calibration, Calibrator
-from nqrl.evaluation.scoring import open_trial
+from nqrl.evaluation.scoring import open_trial, score
 from nqrl.evaluation.video import Camera, Video, check_video_file
 from nqrl.io import plots
 
@@ -24,7 +24,7 @@ def measure_calibration(
     """
     trial = open_trial(run, checkpoint=checkpoint, **options)
     calibrator = Calibrator(trial.loaded)
-    calibrator.play(trial, progress)
+    score(*trial, progress, calibrator.policy, [calibrator.watch])
     figure, _ = calibrator.figure(f"Calibration of {trial.title}")
     plots.add_legend(figure)
     return calibrator.result(), figure

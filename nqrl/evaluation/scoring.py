@@ -11,6 +11,7 @@ from pydantic import Field
 from nqrl import keys, plugins, seeds
 from nqrl.accel.hardware import choose_workers
 from nqrl.agents.registry import AgentLike
+from nqrl.algorithms.policy import Policy
 from nqrl.algorithms.rules import Measure
 from nqrl.envs.protocol import AtariProtocol
 from nqrl.envs.registry import EnvSource
@@ -111,8 +112,11 @@ def score(
     source: EnvSource,
     asked: Episodes,
     progress: bool,
+    policy: Policy | None = None,
     watchers: Sequence[Watch] = (),
 ) -> Evaluation:
+    """By default, of the run's own policy."""
+    policy = policy or loaded.policy
     count, rng = asked.episodes, seeds.stream(asked.seed, "evaluation")
     bar = ProgressBar(count, "episodes", progress)
     with plugins.reporting_files(), loaded.threads(), bar:
@@ -122,5 +126,5 @@ def score(
                 bar.show(ended)
 
         workers = choose_workers(loaded.settings.workers, source.family)
-        result = play(loaded.policy, source, count, asked.epsilon, rng, workers, show, watchers)
+        result = play(policy, source, count, asked.epsilon, rng, workers, show, watchers)
     return replace(result, differences=loaded.differences)

@@ -14,7 +14,7 @@ from nqrl.config.resolving import Config
 from nqrl.envs.learning import write_learned
 from nqrl.errors import InputError
 from nqrl.evaluation.calibration import Calibrator, LiveRun
-from nqrl.evaluation.episodes import play
+from nqrl.evaluation.episodes import Evaluation, Watch, play
 from nqrl.io.progress import ProgressBar
 from nqrl.runs.checkpoints import Chunks
 from nqrl.runs.folder import Run
@@ -116,16 +116,20 @@ class Loop:
     def _evaluate(self, policy: Policy) -> dict[str, float]:
         settings, step = self._settings, self._trainer.step
         calibrator = self._calibrator(policy) if self._calibrates else None
-        evaluation = play(
-            policy,
-            self._env,
-            settings.eval_episodes,
-            settings.eval_epsilon,
-            seeds.stream(settings.seed, "periodic evaluation", step),
-            choose_workers(settings.workers, self._env.family),
-            on_step=lambda _: self._stop_if_interrupted(),
-            watchers=[calibrator.watch] if calibrator else [],
-        )
+
+        def episodes(policy: Policy, watchers: Sequence[Watch]) -> Evaluation:
+            return play(
+                policy,
+                self._env,
+                settings.eval_episodes,
+                settings.eval_epsilon,
+                seeds.stream(settings.seed, "periodic evaluation", step),
+                choose_workers(settings.workers, self._env.family),
+                lambda _: self._stop_if_interrupted(),
+                watchers,
+            )
+
+        evaluation = calibrator.beside(episodes, policy) if calibrator else episodes(policy, ())
         best = evaluation.mean >= self._best  # of equals, the one trained for longer
         if best:
             self._best = evaluation.mean
@@ -139,12 +143,9 @@ class Loop:
         """A run that has no calibration trains on without it, so a sweep may ask it of all."""
         live = LiveRun(policy, self._settings, self._trainer.algorithm, self._run, self._agent)
         try:
-            if not (calibrator := Calibrator(live)).soft:
-                return calibrator
-            cause = "an actor-critic's needs other episodes: use `nqrl evaluate --calibration`"
+            return Calibrator(live)
         except InputError as error:
-            cause = str(error)
-        warnings.warn(f"no calibration is logged, since {cause}", stacklevel=1)
+            warnings.warn(f"no calibration is logged, since {error}", stacklevel=1)
         self._calibrates = False
         return None
 

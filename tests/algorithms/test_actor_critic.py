@@ -109,7 +109,11 @@ def test_calibration_compares_with_the_soft_return_that_was_learned(n_step):
     keys = {"steps": 12_000, "warmup": 320, "num_envs": 16, "update_every": 16, "updates": 1}
     keys |= {"batch_size": 128, "hidden": [32], "lr": 0.01, "kappa": 0, "gamma": 0.7, "drop": 0}
     keys |= {"temperature": 1, "polyak": 0.1, "n_step": n_step, "replay_size": 4_000}
-    run = nqrl.train("nq_tqc", register(Steady, 20), eval_every=0, progress=False, **keys)
+    keys |= {"eval_every": 12_000, "eval_episodes": 100, "eval_calibration": True}
+    reports = []
+    run = nqrl.train("nq_tqc", register(Steady, 20), callbacks=[reports.append], **keys)
+    assert reports[-1].values["eval/calibration_error"] < 0.08
+    assert reports[-1].values["eval/mean_reward"] > -1  # which is of the actor's mean action
     result, figure = nqrl.measure_calibration(run, episodes=100)
     assert result.predicted_mean == pytest.approx(result.observed_mean, abs=0.08)
     assert result.observed_mean > -0.6  # the rewards alone come to about −0.8

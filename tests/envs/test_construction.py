@@ -166,3 +166,15 @@ def test_resuming_without_the_runs_wrappers_is_refused():
     run = train("CartPole-v1", wrappers="FlattenObservation")
     with pytest.raises(InputError, match="give just those"):
         nqrl.train(resume=run, wrappers=[], steps=88)
+
+
+@pytest.mark.parametrize(
+    ("keys", "backbone"),
+    [
+        ({"wrappers": "RecordEpisodeStatistics"}, "pooled"),
+        ({"wrappers": "FlattenObservation"}, "auto"),
+        ({"encoding": "vector"}, "auto"),
+    ],
+)
+def test_minatar_s_recipe_pools_only_while_there_is_a_board(keys, backbone):
+    assert trainer_for("MinAtar/Breakout-v1", **keys).context.hyperparameters.backbone == backbone

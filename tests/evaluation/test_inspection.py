@@ -38,7 +38,7 @@ def test_calibration_finds_the_true_distribution_calibrated_and_a_shifted_one_no
         head.atoms.linear.weight.zero_()
         head.atoms.linear.bias.copy_(torch.tensor(law.ppf(head.levels)) + shift)
     calibrator = Calibrator(trained)
-    score(trained, trained.source(), Episodes(320), False, [calibrator.watch])
+    score(trained, trained.source(), Episodes(320), False, watchers=[calibrator.watch])
     result = calibrator.result()
     np.testing.assert_allclose(result.coverage, law.cdf(law.ppf(LEVELS) + shift), atol=0.03)
     assert (result.steps, result.bootstrapped) == (8_000, pytest.approx(1 / 25))

@@ -96,3 +96,15 @@ def test_standardizing_uses_the_moments_of_all_that_was_learned_from():
     rows = batches.flatten(0, 1).double()
     expected = ((rows - rows.mean(0)) / rows.std(0, correction=0)).nan_to_num()
     np.testing.assert_allclose(backbone.eval()([rows.float()]), expected, atol=2e-3)
+
+
+def test_the_pooled_backbone_sees_a_pattern_alike_anywhere_on_the_board():
+    leaf = Leaf("image", (10, 10, 2), "bool", channels_last=True)
+    boards = torch.zeros(3, 10, 10, 2, dtype=torch.bool)
+    for board, (row, column, gap) in zip(boards, [(1, 1, 1), (7, 6, 1), (1, 1, 2)], strict=True):
+        board[row, column, 0] = board[row, column + gap, 1] = True
+    features = Backbone([leaf], [], False, Convolutions("pooled"))([boards]).view(3, 10, 32)
+    here, there, other = features[:, -1]
+    torch.testing.assert_close(here, there)
+    assert not torch.allclose(here, other)
+    assert not torch.allclose(features[0, 0], features[1, 0])  # and the parts say where it is

@@ -2,6 +2,7 @@
 steps: 500_000
 num_envs: 16
 lag: 1
+backbone: pooled
 hidden: [128]
 layer_norm: true
 n_step: 3
@@ -14,9 +15,9 @@ target_every: 1_600
 lr: 1e-3
 lr_schedule: linear
 epsilon_final: 0.01
-epsilon_steps: 100_000
-eval_every: 25_000
-eval_episodes: 30
+epsilon_steps: 30_000
+epsilon_repeat: 8 # Freeway pays only after a long walk in one direction
+eval_every: 50_000
 checkpoint_every: 50_000
 log_every: 2_000
 agents:

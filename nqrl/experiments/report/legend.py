@@ -1,10 +1,9 @@
 """The names, the order and the colours that a user gives to methods."""
 
-import glob
 import os
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Any, NamedTuple, TypeAlias
@@ -16,10 +15,12 @@ from nqrl import keys
 from nqrl.errors import InputError, in_file, unknown
 from nqrl.experiments.report.methods import Method
 from nqrl.io import plots
-from nqrl.io.files import parse_yaml, read_mapping
+from nqrl.io.files import as_yaml, parse_yaml, read_mapping, refuse_other_format, replacing
 from nqrl.io.tables import some
 
 Given: TypeAlias = Mapping[str, Any] | str | os.PathLike[str] | None
+FORMAT = 1
+_KEPT, _DEEPEST = "legend.yaml", 3  # a search's fresh runs lie three folders down
 _FORM = "`METHOD: NAME` or `METHOD: {name: NAME, colour: COLOUR}`"
 
 
@@ -49,19 +50,19 @@ class _Entry(NamedTuple):
 
 
 class Legend:
-    """The one that is given, or else those of the sweep files that made these folders."""
+    """The one that is given, or else those that these folders' sweeps and searches kept."""
 
     def __init__(self, given: Given, folders: Sequence[Path]) -> None:
         self.notes: list[str] = []
         self._strict = isinstance(given, Mapping)  # a file may list runs that are yet to finish
         if isinstance(given, Mapping):
-            self._entries = _entries(given)
+            self._entries = read_entries(given)
         elif given is not None:
             self._entries = _read(Path(given))
             if not self._entries:
                 raise InputError(f"{given} has no legend: add `legend:`, and under it {_FORM}")
         else:
-            files = dict.fromkeys(file for folder in folders for file in _sweep_files(folder))
+            files = dict.fromkeys(file for folder in folders for file in _kept(folder))
             self._entries = [entry for file in files for entry in _read(file)]
 
     def looks(self, methods: Sequence[Method]) -> dict[Method, Look]:
@@ -110,24 +111,29 @@ def styles(looks: Sequence[Look]) -> dict[str, dict[str, Any]]:
     return chosen
 
 
-def _sweep_files(folder: Path) -> Iterator[Path]:
-    """runs/NAME comes from NAME.yaml, which lies beside runs/ or in a folder that does."""
-    home, name = Path(os.path.normpath(folder / "../..")), glob.escape(folder.name)
-    if folder.absolute().parent.name == "runs":
-        for file in (x for level in ("", "*/") for x in sorted(home.glob(f"{level}{name}.y*ml"))):
-            with suppress(OSError):
-                if re.search(rb"(?im)^\s*legend\s*:", file.read_bytes()):
-                    yield file
-                    return
+def keep_legend(given: Any, folder: Path) -> None:
+    """Leave a sweep's or a search's legend in its folder, where any report of its runs finds it."""
+    path, content = folder / _KEPT, as_yaml({"format": FORMAT, "legend": given or {}}).encode()
+    if (path.read_bytes() != content) if path.exists() else given:
+        with replacing(path) as file:
+            file.write(content)
+
+
+def _kept(folder: Path) -> list[Path]:
+    """A run, or a part of a sweep, has the legend of the folder around it."""
+    files = (each / _KEPT for each in (folder.resolve(), *folder.resolve().parents[:_DEEPEST]))
+    return [file for file in files if file.is_file()][:1]
 
 
 def _read(path: Path) -> list[_Entry]:
     content = read_mapping(path)
+    if path.name == _KEPT:
+        refuse_other_format(path, content.get("format", FORMAT), FORMAT)
     with in_file(path):
-        return _entries(keys.respell(content.items()).get("legend") or {})
+        return read_entries(keys.respell(content.items()).get("legend") or {})
 
 
-def _entries(given: Any) -> list[_Entry]:
+def read_entries(given: Any) -> list[_Entry]:
     if not isinstance(given, Mapping):
         raise InputError(f"a legend has a line for each method: write {_FORM}")
     return [_entry(str(text).strip(), look) for text, look in given.items()]

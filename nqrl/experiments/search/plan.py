@@ -69,6 +69,7 @@ class Plan:
 
 def plan(source: Source) -> Plan:
     with reading(source, FORMAT) as shared:
+        shared.pop("legend", None)
         agents, envs = (read_entries(shared, key) for key in ("agent", "env"))
         if "grid" in shared or any(take_section(agent, "grid") for agent in agents):
             raise InputError("a search has no grid: list those values under search")

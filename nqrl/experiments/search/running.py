@@ -7,13 +7,14 @@ from typing import Any
 from nqrl.accel.hardware import choose_device
 from nqrl.data.memory import Need
 from nqrl.errors import needing
+from nqrl.experiments.report.legend import keep_legend
 from nqrl.experiments.search.checks import largest_need, refuse_hopeless
-from nqrl.experiments.search.plan import Plan, plan
+from nqrl.experiments.search.plan import FORMAT, Plan, plan
 from nqrl.experiments.search.results import Results, Search
 from nqrl.experiments.search.space import describe_dimension
 from nqrl.experiments.search.store import Store
 from nqrl.experiments.sweep.backends import Backend, Say, read_placement
-from nqrl.experiments.sweep.plan import Source
+from nqrl.experiments.sweep.plan import Source, read_legend
 from nqrl.experiments.sweep.running import choose_folder, claimed, speaker, warn_of_edits
 from nqrl.training.launch import Name
 
@@ -39,7 +40,7 @@ def tune(
     those of `sweep`. Calling it again goes on with a search that was stopped or given more trials.
     """
     place, folder, say = read_placement(placement), choose_folder(file, out), speaker(progress)
-    planned = plan(file)
+    planned, legend = plan(file), read_legend(file, FORMAT)
     entrants = planned.entrants
     for entrant in entrants:
         samples = Sampler(entrant, planned.method, []).random_values(seed=0)
@@ -55,6 +56,7 @@ def tune(
     with claimed(folder):
         store = Store(folder, planned)  # again, as another command may have had it till now
         store.begin()
+        keep_legend(legend, folder)
         scheduler = Scheduler(planned, store, say)
         edited = warn_of_edits(scheduler.all_runs(), known=set())
         with closing(backend.outcomes):

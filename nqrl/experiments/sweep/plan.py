@@ -19,6 +19,7 @@ from nqrl.agents.registry import find_agent
 from nqrl.config.resolving import CHOICES, Config, resolve
 from nqrl.config.settings import Settings
 from nqrl.errors import InputError, in_file
+from nqrl.experiments.report import legend
 from nqrl.io.files import read_mapping, refuse_other_format, slug
 from nqrl.training.tracking import require_tracker
 
@@ -42,7 +43,7 @@ class Job:
 def plan(source: Source) -> list[Job]:
     """Every run, one seed after another, so that a sweep cut short still compares all agents."""
     with reading(source, FORMAT) as shared:
-        shared.pop("legend", None)  # a report reads it from the file, and no run depends on it
+        shared.pop("legend", None)  # no run depends on it
         agents, envs = (read_entries(shared, key) for key in ("agent", "env"))
         seeds, grid = read_seeds(shared.pop("seeds", [0])), _grid(shared.pop("grid", {}))
         own_grids = [_grid(take_section(agent, "grid")) for agent in agents]
@@ -74,6 +75,13 @@ def plan(source: Source) -> list[Job]:
                     "and each file a name of its own"
                 )
     return jobs
+
+
+def read_legend(source: Source, version: int) -> Any:
+    """As it was written. It is checked now, and not after hours of training."""
+    with reading(source, version) as shared:
+        legend.read_entries(given := shared.get("legend") or {})
+    return given
 
 
 @contextmanager

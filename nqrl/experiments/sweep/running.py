@@ -13,9 +13,10 @@ from typing import Any
 
 from nqrl import plugins
 from nqrl.errors import InputError
+from nqrl.experiments.report.legend import keep_legend
 from nqrl.experiments.sweep.backends import Backend, Say, read_placement
 from nqrl.experiments.sweep.needs import needs
-from nqrl.experiments.sweep.plan import Source, plan
+from nqrl.experiments.sweep.plan import FORMAT, Source, plan, read_legend
 from nqrl.experiments.sweep.task import Task
 from nqrl.io.files import locked, slug
 from nqrl.runs.folder import Run
@@ -57,6 +58,7 @@ def sweep(
     """
     place, folder, say = read_placement(placement), choose_folder(file, out), speaker(progress)
     tasks = [Task(job, folder.resolve(), Path.cwd()) for job in plan(file)]
+    legend = read_legend(file, FORMAT)
     left, failures = [task for task in tasks if not task.finished()], {}
     say(
         f"{len(tasks):,} runs in {folder}: {len(tasks) - len(left):,} finished, {len(left):,} to do"
@@ -72,9 +74,12 @@ def sweep(
             for task, need in zip(left, memory, strict=True):
                 backend.add(task, need)
             with claimed(folder):
+                keep_legend(legend, folder)
                 failures = _follow(backend, len(left), say)
             unfinished = set(failures)
             warn_of_edits(tasks, known=edited)  # a run that waits reads its files only as it starts
+    elif not dry_run:
+        keep_legend(legend, folder)
     runs = {x.name: Run(folder / x.name) for x in tasks if x.name not in unfinished}
     return Sweep(folder, runs, failures)
 

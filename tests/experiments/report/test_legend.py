@@ -79,5 +79,11 @@ def test_a_sweep_file_s_legend_reaches_the_report_and_changing_it_trains_nothing
     assert "unknown method in the legend, 'c51'" in capsys.readouterr().err
     assert set(nqrl.curves("runs/s").method) == {"Two"}
     Path("runs/s").rename("moved")
-    assert "Two" not in nqrl.report("moved").read_text()
-    assert "Two" in nqrl.report("moved", legend="s.yaml").read_text()
+    assert "Two" in nqrl.report("moved/CartPole-v1").read_text()
+    Path("s.yaml").write_text(as_yaml(sweep | {"legend": {"dqn": "Three"}}))
+    assert "Three" in nqrl.report("moved", legend="s.yaml", out="again").read_text()
+    nqrl.sweep(sweep, out="moved")
+    assert set(nqrl.curves("moved").method) == {"dqn"}
+    with pytest.raises(nqrl.InputError, match="the colour of dqn"):
+        nqrl.sweep(sweep | {"legend": {"dqn": {"colour": "greenish"}}}, out="new")
+    assert not Path("new").exists()
