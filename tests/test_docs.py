@@ -36,10 +36,12 @@ def table_of_keys(page):
         enumerate(
             [
                 {"env": "CartPole-v1"},
+                {"env": "Pendulum-v1", "agent": "tqc"},
                 {"env": "FrozenLake-v1"},
                 {"env": "MinAtar/Breakout-v1"},
                 {"env": "Pong"},
-            ]
+            ],
+            start=1,
         )
     ),
 )

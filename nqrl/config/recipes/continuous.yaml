@@ -1,13 +1,12 @@
-# The default for continuous actions.
-num_envs: 4
-hidden: [128, 128]
-layer_norm: true
+# The default for continuous actions: small networks and few updates, to learn soon on a CPU.
+steps: 200_000
+standardize: true
 n_step: 3
 replay_size: 1_000_000
-warmup: 1_000
-update_every: 2
+update_every: 4
 updates: 1
-batch_size: 128
 polyak: 0.01
-lr: 1e-3
 adam_eps: 1e-8
+agents: # the published 2 drops a rare good outcome, such as LunarLander's first landings
+  tqc: {drop: 1}
+  nq_tqc: {drop: 1}

@@ -1,1 +1,12 @@
-steps: 100_000
+# The default for discrete actions, on any task that has no recipe of its own.
+num_envs: 16
+hidden: [256, 256]
+standardize: true
+n_step: 3
+replay_size: 50_000
+updates: 4
+batch_size: 64
+target_every: 200
+average_over: 100
+epsilon_final: 0.05
+epsilon_repeat: 50 # MountainCar's goal is only found by long pushes
