@@ -30,6 +30,7 @@ PUBLIC_MODULES = (
 )
 TINY = {
     "steps": 200,
+    "num_envs": 8,
     "warmup": 64,
     "batch_size": 16,
     "hidden": [16],
@@ -40,6 +41,9 @@ TINY = {
     "device": "cpu",
     "workers": 0,
 }
+# The keys' own defaults where the discrete recipe has others, for tests that count on them.
+PLAIN = {"updates": 2, "n_step": 5, "target_every": 100, "average_over": 1}
+PLAIN |= {"epsilon_final": 0.02, "epsilon_repeat": 1}
 EVERY_OPTION = {
     "double_q": True,
     "dueling": True,

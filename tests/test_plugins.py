@@ -59,7 +59,7 @@ def test_a_failure_in_mid_run_shows_its_line_and_keeps_the_checkpoint(
     tag = f"{len(flags)}x{len(fault)}"
     file = Path(f"own{tag}.py" if "Unmakeable" in flags else "own.py")
     file.write_text(OWN.format(fault=fault, tag=tag))
-    keys = {"agent": "dqn", "env": "CartPole-v1", "checkpoint_every": 112}
+    keys = {"agent": "dqn", "env": "CartPole-v1", "checkpoint_every": 112, "updates": 2}
     Path("c.yaml").write_text(as_yaml(TINY | keys))
     assert main(["train", "--config", "c.yaml", "--out", "r", *flags.format(tag=tag).split()]) == 2
     assert f"{file}, line 8: {message}" in capsys.readouterr().err.splitlines()[-1]

@@ -27,6 +27,7 @@ class Repeats:
         if count := starts.sum():
             self._left[starts] = 1 + self._cdf[:-1].searchsorted(rng.random(count))
             self._scores[starts] = rng.random((count, self._scores.shape[1]))
+        self._left[epsilon == 0] = 0  # no action of the warmup is held beyond it
         at_random = self._left > 0
         self._left -= at_random
         return at_random, self._scores.copy()

@@ -126,6 +126,8 @@ def resolve(overrides: dict[str, Any], file: Path | None = None) -> Config:
     whole = "format" in from_file and bool(from_file.get("data")) == bool(log)
     typed = overrides if whole else chosen  # a run's own config has every key
     changed = frozenset(key for key in recipe.keys() & typed if chosen[key] != recipe[key])
+    if family == "discrete":  # release 0.1 had the keys' own defaults here, and let them pass
+        changed = frozenset(key for key in changed if chosen[key] != getattr(Settings, key))
     values |= _implied(shared(values | chosen), agent, env) | chosen
     if offline.iterations:
         values["target_every"] = -(-shared(values).steps // offline.iterations)

@@ -6,7 +6,7 @@ import pytest
 from gymnasium import spaces
 
 from nqrl.config.resolving import resolve
-from tests.helpers import advance, register, trainer_for
+from tests.helpers import PLAIN, advance, register, trainer_for
 
 CODE = [1, 0, 2, 2, 0]
 
@@ -50,7 +50,7 @@ def test_an_agent_learns_a_delayed_reward_with(keys, seed):
         "quantiles": 4,
         "seed": seed,
     }
-    trainer = trainer_for(register(Lock, 10), **shared | keys)
+    trainer = trainer_for(register(Lock, 10), **PLAIN | shared | keys)
     advance(trainer, 4_000)
     values = trainer.algorithm.policy().distribution(np.arange(len(CODE))).mean()
     assert values.argmax(1).tolist() == CODE
@@ -96,7 +96,7 @@ def test_an_atari_backbone_learns_motion_from_pixels(backbone, side, seed):
         {"batch_size": 32} | backbone | {"lag": 1, "average_over": 10, "hidden": [64], "seed": seed}
     )
     keys |= {"epsilon_final": 1, "replay_size": 4_000}
-    trainer = trainer_for(register(Drift, side=side), steps=1_600, updates=1, **keys)
+    trainer = trainer_for(register(Drift, side=side), steps=1_600, **PLAIN | {"updates": 1} | keys)
     env = Drift(side)
     cases = [(env.reset(seed=case)[0], env.way) for case in range(200)]
     frames, ways = map(np.array, zip(*cases, strict=True))

@@ -62,7 +62,7 @@ def test_every_agent_preset_and_backbone_learns_on_atari(agent, keys):
 
 def test_a_polyak_target_moves_its_share_with_every_burst():
     assert resolve({"agent": "dqn", "env": "Pong", "polyak": 0.1}).settings.target_every == 16
-    trainer = trainer_for("CartPole-v1", polyak=0.25)
+    trainer = trainer_for("CartPole-v1", polyak=0.25, average_over=1)
     advance(trainer, 96)
     online, frozen = flat(trainer.algorithm.online), flat(trainer.algorithm.target)
     advance(trainer, 104)
@@ -95,6 +95,7 @@ class TwoActions(Loop):
 def played(**keys):
     """Action 0 is surely worth 1. Action 1 has a mean of 0.75, and a long upper tail."""
     greedy = {"epsilon_start": 0, "epsilon_final": 0, "warmup": 0, "update_every": 10**6}
+    greedy["average_over"] = 1  # so that the network below is the one that acts
     trainer = trainer_for(register(TwoActions), "qr_dqn", quantiles=4, n_step=1, **greedy | keys)
     layer = trainer.algorithm.online.head.atoms.linear
     layer.weight.data.zero_()

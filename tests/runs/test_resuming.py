@@ -194,7 +194,7 @@ def test_games_that_cannot_be_restored_start_afresh_and_join_no_old_episode():
             return super().reset(seed=next(seeds))
 
     seeds = itertools.count()
-    run = train("run", register(Unseeded), crash_at=160, replay_size=1000)
+    run = train("run", register(Unseeded), crash_at=160, replay_size=1000, n_step=5)
     with pytest.warns(UserWarning, match="8 of 8 games go on from a fresh episode") as caught:
         resume(run)
     assert len(caught) == 1

@@ -10,7 +10,7 @@ from tensorboard.backend.event_processing.event_accumulator import EventAccumula
 import nqrl
 from nqrl.evaluation.episodes import Evaluation
 from nqrl.training import loop
-from tests.helpers import EXAMPLE_AGENTS, TINY, Counter, Loop, register, same_weights
+from tests.helpers import EXAMPLE_AGENTS, PLAIN, TINY, Counter, Loop, register, same_weights
 
 
 def train(env="CartPole-v1", agent="nq_dqn", **keys):
@@ -26,7 +26,9 @@ def saved_step(run, checkpoint):
 
 
 def test_tensorboard_gets_the_true_values_under_stable_baselines3s_tags():
-    events = events_of(train(register(Counter, length=4), eval_every=100, lr_schedule="constant"))
+    events = events_of(
+        train(register(Counter, length=4), eval_every=100, lr_schedule="constant", **PLAIN)
+    )
     final = {tag: events.Scalars(tag)[-1].value for tag in events.Tags()["scalars"]}
     assert final.pop("time/fps") > 0
     assert 0 < final.pop("time/saving_share") < 1

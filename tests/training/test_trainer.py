@@ -7,7 +7,6 @@ from gymnasium import spaces
 from torch.nn.utils import parameters_to_vector
 
 from nqrl.algorithms.optimizer import Optimizer
-from nqrl.algorithms.policy import epsilon_greedy
 from nqrl.algorithms.schedule import Schedule
 from tests.helpers import (
     EVERY_OPTION,
@@ -21,14 +20,13 @@ from tests.helpers import (
 )
 
 
-def history(num_envs, patch, **keys):
+def history(num_envs, **keys):
     """The exploration of each step, and the updates and target copies by each 8th step."""
     trainer = trainer_for("CartPole-v1", num_envs=num_envs, **keys)
     epsilons, events, by_step = [], [], {}
-    act, update = epsilon_greedy, trainer.algorithm.update
-    patch.setattr(
-        "nqrl.algorithms.context.epsilon_greedy",
-        lambda *given: epsilons.extend(given[3]) or act(*given),
+    draw, update = trainer.context.repeats.draw, trainer.algorithm.update
+    trainer.context.repeats.draw = lambda epsilon, rng: (
+        epsilons.extend(epsilon) or draw(epsilon, rng)
     )
     trainer.algorithm.update = lambda *given: events.append(given[-1]) or update(*given)
     trainer.algorithm.target.move_toward = lambda *_: events.append("copy")
@@ -43,12 +41,12 @@ def history(num_envs, patch, **keys):
     [(4, 1, 20, 50, 9), (3, 2, 7, 132, 27), (50, 5, 10, 20, 3)],
 )
 def test_one_and_eight_environments_keep_one_schedule(
-    update_every, updates, target_every, total, copies, monkeypatch
+    update_every, updates, target_every, total, copies
 ):
     keys = {"update_every": update_every, "updates": updates, "target_every": target_every}
     keys |= {"steps": 240, "warmup": 40, "epsilon_steps": 100, "epsilon_final": 0.1}
-    epsilons, by_step = history(1, monkeypatch, **keys)
-    assert history(8, monkeypatch, **keys) == (epsilons, by_step)
+    epsilons, by_step = history(1, **keys)
+    assert history(8, **keys) == (epsilons, by_step)
     assert [epsilons[step] for step in (0, 40, 90, 140, 239)] == pytest.approx(
         [1, 1, 0.55, 0.1, 0.1]
     )
@@ -73,7 +71,7 @@ def test_the_rate_falls_and_beta_rises_over_the_run(kind, shares):
 
 
 def test_with_no_warmup_updates_wait_for_the_first_transition():
-    trainer = trainer_for("CartPole-v1", warmup=0, n_step=5)
+    trainer = trainer_for("CartPole-v1", warmup=0, n_step=5, updates=2)
     advance(trainer, 80)
     assert trainer.updates == 20
 
@@ -189,7 +187,7 @@ def test_a_threaded_run_equals_a_serial_one_in_either_order(agent, env, keys):
 
 
 def test_a_lag_only_delays_the_updates_where_acting_and_targets_ignore_the_weights():
-    keys = {"epsilon_final": 1, "target_every": 10**6}
+    keys = {"epsilon_final": 1, "target_every": 10**6, "updates": 2}
     prompt, lagging = (trainer_for("CartPole-v1", lag=lag, **keys) for lag in (0, 1))
     advance(prompt, 160)
     advance(lagging, 168)
