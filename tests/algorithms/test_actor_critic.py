@@ -32,7 +32,7 @@ def test_updates_have_sb3_contribs_gradients_and_targets(monkeypatch):
     """Three in a row, so the optimizers' steps and the target's drift must agree too."""
     keys = {"hidden": [256, 256], "layer_norm": False, "standardize": False, "n_step": 1}
     keys |= {"lr": 3e-4, "lr_schedule": "constant", "adam_eps": 1e-8, "polyak": 0.3, "lag": 0}
-    keys |= {"gamma": 0.99, "average_over": 1, "warmup": 10**6, "graphs": False}
+    keys |= {"gamma": 0.99, "drop": 2, "average_over": 1, "warmup": 10**6, "graphs": False}
     env = Noise(spaces.Box(-1, 1, (5,)), spaces.Box(-1, 1, (3,)))
     trainer = trainer_for(lambda: Noise(env.observation_space, env.action_space), "tqc", **keys)
     advance(trainer, 300)
