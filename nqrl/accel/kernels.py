@@ -23,7 +23,7 @@ def serves(tensor: Tensor) -> bool:
     return tensor.is_cpu and not torch.compiler.is_exporting()
 
 
-def _operator(schema: str) -> Callable[[Function], Function]:
+def operator(schema: str) -> Callable[[Function], Function]:
     def register(function: Function) -> Function:
         _LIBRARY.define(function.__name__ + schema)
         _LIBRARY.impl(function.__name__, function, "CPU")
@@ -32,7 +32,7 @@ def _operator(schema: str) -> Callable[[Function], Function]:
     return register
 
 
-@_operator(
+@operator(
     "(Tensor atoms, Tensor levels, Tensor points, Tensor weights, float kappa) -> (Tensor, Tensor)"
 )
 def quantile_regression(
@@ -79,7 +79,7 @@ def _quantile_regression(
         loss[row] = totals.sum()
 
 
-@_operator("(Tensor frames, float scale, float gain) -> Tensor")
+@operator("(Tensor frames, float scale, float gain) -> Tensor")
 def pixels(frames: Tensor, scale: float, gain: float) -> Tensor:
     """[batch, 4, height, width] bytes as float32 × scale, laid out channels-last.
 
@@ -111,6 +111,6 @@ def lowest(atoms: Tensor, count: int) -> Tensor:
     return (sorted_rows(atoms) if serves(atoms) else atoms.sort().values)[:, :count]
 
 
-@_operator("(Tensor rows) -> Tensor")
+@operator("(Tensor rows) -> Tensor")
 def sorted_rows(rows: Tensor) -> Tensor:
     return torch.from_numpy(np.sort(rows.numpy(force=True)))

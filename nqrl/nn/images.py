@@ -15,6 +15,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nqrl.accel import kernels
+from nqrl.accel.boards import BoardConv2d
 from nqrl.errors import InputError
 from nqrl.specs import LARGE_SIDE, Leaf
 
@@ -47,6 +48,8 @@ class Image(nn.Module):
         super().__init__()
         self.leaf, self.shape = leaf, leaf.image_shape
         self.motion = chosen.backbone in ("slim", "pyramid")
+        small = not leaf.is_large_image and chosen.backbone != "impala"
+        self.board = small and leaf.dtype == "bool" and leaf.scale == 1
         if self.motion and not (leaf.is_large_image and leaf.dtype == "uint8"):
             raise InputError(
                 f"the {chosen.backbone} backbone is for frames of bytes, with sides of "
@@ -60,7 +63,9 @@ class Image(nn.Module):
         # A tensor, since a graph would round a plain number to bfloat16.
         self.scale = torch.tensor(leaf.scale)
         if chosen.backbone == "pooled":
-            self.convolutions: nn.Module = _Pooled(self.shape[0])
+            self.convolutions: nn.Module = _Pooled(
+                self._convolution(self.shape[0], 32, 3, 1, padding=1)
+            )
         elif chosen.backbone == "impala":
             self.convolutions = _impala(self.shape[0], chosen)
         else:
@@ -72,7 +77,9 @@ class Image(nn.Module):
 
     def forward(self, x: Tensor, dtype: torch.dtype) -> Tensor:
         x = (x.movedim(-1, -3) if self.leaf.channels_last else x).reshape(-1, *self.shape)
-        if kernels.serves(x) and x.dtype == torch.uint8 and self.shape[0] == 4:
+        if self.board:
+            x = x.bool()  # which its convolution takes as it is
+        elif kernels.serves(x) and x.dtype == torch.uint8 and self.shape[0] == 4:
             x = kernels.pixels(x, self.leaf.scale, _MOTION_GAIN * self.motion).to(dtype)
         else:
             x = _motion(x.short()) if self.motion else x
@@ -94,6 +101,8 @@ class Image(nn.Module):
     def _convolution(
         self, channels: int, filters: int, kernel: int, stride: int, padding: int = 0
     ) -> nn.Conv2d:
+        if self.board:
+            return BoardConv2d(channels, filters, padding)
         convolution = nn.Conv2d(channels, filters, kernel, stride, padding)
         if self.motion:  # torch's own biases would drown the few pixels that move
             nn.init.kaiming_normal_(convolution.weight)
@@ -104,13 +113,12 @@ class Image(nn.Module):
 class _Pooled(nn.Module):
     """Each 3 × 3 pattern's strongest match in each ninth of the board, and in all of it."""
 
-    def __init__(self, channels: int) -> None:
+    def __init__(self, convolution: nn.Conv2d) -> None:
         super().__init__()
-        self.convolution = nn.Conv2d(channels, 32, 3, padding=1)
-        nn.init.normal_(
-            self.convolution.weight, std=(8 / (9 * channels)) ** 0.5
-        )  # cells are sparse
-        nn.init.zeros_(self.convolution.get_parameter("bias"))
+        self.convolution = convolution
+        spread = (8 / (9 * convolution.in_channels)) ** 0.5  # wide, as most cells are empty
+        nn.init.normal_(convolution.weight, std=spread)
+        nn.init.zeros_(convolution.get_parameter("bias"))
 
     def forward(self, x: Tensor) -> Tensor:
         """[batch, filters, 10, 1]. The whole board's weighs as much as the nine parts together."""
