@@ -8,6 +8,7 @@ from typing import Any, NamedTuple
 import torch
 from torch import Tensor
 
+from nqrl.accel.hardware import cores
 from nqrl.accel.process import (
     second_thread,
     set_torch_rng_state,
@@ -52,6 +53,7 @@ class Trainer:
         self.step = self.updates = 0
         self._waiting: list[PreparedBatch] = []
         self._serial = False  # whether the second thread's work is done in this one
+        self._one_core = self.context.device.type == "cpu" and cores() == 1  # none for a thread
         self._second_thread = second_thread(self.context.device)  # starts with its first job
 
     def round(self) -> Round:
@@ -124,7 +126,7 @@ class Trainer:
         """Two threads would race for torch's global random stream, so its use ends threading."""
         waiting, stream = self._waiting, torch_rng_state(self.context.device)
         ahead = partial(self._look_ahead, self.updates + len(waiting))
-        if self.algorithm.concurrent and self.updates and not self._serial:
+        if self.algorithm.concurrent and self.updates and not (self._serial or self._one_core):
             job = self._second_thread.submit(ahead)
             made = self._learn(waiting)
             episodes, self._waiting = job.result()

@@ -6,6 +6,7 @@ import torch
 from gymnasium import spaces
 from torch.nn.utils import parameters_to_vector
 
+from nqrl.accel.hardware import given_cores
 from nqrl.algorithms.optimizer import Optimizer
 from nqrl.algorithms.schedule import Schedule
 from tests.helpers import (
@@ -184,6 +185,17 @@ def test_a_threaded_run_equals_a_serial_one_in_either_order(agent, env, keys):
         assert same_weights(trainer.algorithm.acting, threaded.algorithm.acting)
     averaged = threaded.context.hyperparameters.average_over > 1
     assert same_weights(threaded.algorithm.acting, threaded.algorithm.online) is not averaged
+
+
+def test_a_run_that_is_given_one_core_starts_no_thread_and_learns_the_same():
+    with given_cores(1):
+        alone = trainer_for("MinAtar/Breakout-v1", lag=1)
+    with given_cores(2):
+        threaded = trainer_for("MinAtar/Breakout-v1", lag=1)
+    alone._second_thread.shutdown()  # so that a job for it would raise
+    assert advance(alone, 160) == advance(threaded, 160)
+    assert alone.updates > 2
+    assert same_weights(alone.algorithm.online, threaded.algorithm.online)
 
 
 def test_a_lag_only_delays_the_updates_where_acting_and_targets_ignore_the_weights():
