@@ -14,6 +14,7 @@ from nqrl.specs import Leaf
 
 _AUTO = Convolutions()
 _LEAST_VARIANCE, _FARTHEST = 1e-12, 10  # the second is in standard deviations
+_STEADY = 1e-3  # a number that spreads by less than this share of its mean hardly varies
 
 
 def dense_layers(features: int, hidden: Sequence[int], layer_norm: bool) -> nn.Sequential:
@@ -70,7 +71,7 @@ def _encoder(leaf: Leaf, images: Convolutions, standardize: bool) -> "Image | _V
         return Image(leaf, images)
     if leaf.kind == "category":
         return _Category(leaf)
-    return _Standardized(leaf) if standardize else _Vector(leaf)
+    return Standardized(leaf) if standardize else _Vector(leaf)
 
 
 class _Vector(nn.Module):
@@ -83,7 +84,7 @@ class _Vector(nn.Module):
         return x.reshape(-1, self.features).to(dtype) * self.scale
 
 
-class _Standardized(_Vector):
+class Standardized(_Vector):
     """Its statistics are those of all the batches that it has learned from."""
 
     mean: Tensor
@@ -106,6 +107,15 @@ class _Standardized(_Vector):
             self.mean.lerp_(mean, share)
         spread = self.variance.clamp(min=_LEAST_VARIANCE).sqrt()
         return ((x - self.mean) / spread).clamp(-_FARTHEST, _FARTHEST).to(dtype)
+
+    def take_statistics(self, other: "Standardized") -> None:
+        """Those of the numbers that hardly vary, which are not to be averaged.
+
+        A float32 average stalls short of its goal, and their tiny spread would magnify that gap.
+        """
+        steady = other.variance < (_STEADY * other.mean).square()
+        self.mean.copy_(other.mean.where(steady, self.mean))
+        self.variance.copy_(other.variance.where(steady, self.variance))
 
 
 class _Category(nn.Module):

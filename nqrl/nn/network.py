@@ -3,11 +3,12 @@
 from collections.abc import Sequence
 from contextlib import nullcontext
 from functools import cached_property
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import torch
 from torch import Tensor, nn
 
+from nqrl.nn.backbone import Standardized
 from nqrl.nn.heads import Head, Prediction
 from nqrl.nn.layers import Normalised
 
@@ -15,7 +16,7 @@ from nqrl.nn.layers import Normalised
 class _Layout(NamedTuple):
     parameters: list[nn.Parameter]
     buffers: list[tuple[nn.Module, str]]
-    normalised: list[Normalised]
+    normalised: list[Any]  # the layers that have a `take_statistics`
 
 
 class Network(nn.Module):
@@ -57,5 +58,5 @@ class Network(nn.Module):
         """Walking the modules in every round would cost a small network 5% of its speed."""
         modules = list(self.modules())
         buffers = [(x, name) for x in modules for name, _ in x.named_buffers(recurse=False)]
-        normalised = [module for module in modules if isinstance(module, Normalised)]
+        normalised = [x for x in modules if isinstance(x, Normalised | Standardized)]
         return _Layout(list(self.parameters()), buffers, normalised)

@@ -3,7 +3,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from nqrl.nn import NonCrossingHead
+from nqrl.nn import NonCrossingHead, QuantileHead
 from nqrl.nn.backbone import Backbone
 from nqrl.nn.images import Convolutions
 from nqrl.nn.network import Network
@@ -108,3 +108,19 @@ def test_the_pooled_backbone_sees_a_pattern_alike_anywhere_on_the_board():
     torch.testing.assert_close(here, there)
     assert not torch.allclose(here, other)
     assert not torch.allclose(features[0, 0], features[1, 0])  # and the parts say where it is
+
+
+def test_a_slowly_following_network_sees_a_constant_number_as_the_trained_one_does():
+    leaves = [Leaf("vector", (4,), "float32")]
+    online, target = (
+        Network(Backbone(leaves, [], False, standardize=True), QuantileHead(4, 1, 1), torch.float32)
+        for _ in range(2)
+    )
+    seen = [torch.tensor([[0, 1, 100, -3.0], [0, 1, 100, 3]])]
+    expected = online(seen).features
+    with torch.no_grad():
+        target.move_toward(online, 0.01)
+        assert target(seen).features[1, 3] > 2.5  # the statistics of one that varies are averaged
+        for _ in range(3000):
+            target.move_toward(online, 0.01)
+        np.testing.assert_allclose(target(seen).features, expected, atol=1e-3)
