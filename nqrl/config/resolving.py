@@ -202,7 +202,9 @@ def _recipe(name: str, agent: AgentSource, env: EnvSource) -> dict[str, Any]:
     values = read_mapping(_RECIPES / f"{name}.yaml")
     atari, agents = values.pop("atari", {}), values.pop("agents", {})
     own = {key: x for key, x in agents.get(agent.base, {}).items() if not agent.redefines(key)}
-    return values | (atari if env.family == "atari" else {}) | own
+    shared = values | (atari if env.family == "atari" else {})
+    taken = LATER_KEYS.keys() & keys.names(agent.options)  # which mean something else there
+    return {key: x for key, x in shared.items() if key not in taken} | own
 
 
 def _preset(name: str, env: EnvSource) -> str:

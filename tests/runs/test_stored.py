@@ -9,7 +9,7 @@ import pytest
 
 import nqrl
 from nqrl.cli import main
-from nqrl.config.resolving import read_config
+from nqrl.config.resolving import read_config, resolve
 from nqrl.config.settings import LATER_KEYS, Settings
 from tests.helpers import ROOT, TINY
 
@@ -52,6 +52,17 @@ def test_an_agent_files_option_wins_over_a_key_that_came_later():
     assert read_config(run.config_file)["spectral_norm"] == 2.5
     assert nqrl.evaluate(run, agent="mine.py", episodes=1).mean > 0
     assert main(["report", str(run), "--out", "report"]) == 0
+
+
+def test_no_recipe_or_preset_sets_an_agent_files_option_that_is_named_like_a_later_key():
+    Path("mine.py").write_text(
+        "import dataclasses\nfrom nqrl.agents import nq_dqn\nbuild = nq_dqn.build\n"
+        "@dataclasses.dataclass(frozen=True)\nclass Options(nq_dqn.Options):\n"
+        "    standardize: bool = False\n    noisy_sigma: float = 2\n"
+    )
+    for keys in ({"env": "CartPole-v1"}, {"env": "Pong", "preset": "100k"}):
+        options = resolve({"agent": "mine.py"} | keys).options
+        assert (options.standardize, options.noisy_sigma) == (False, 2)
 
 
 def test_only_the_listed_keys_are_newer_than_the_release():
