@@ -110,6 +110,11 @@ class ActorCritic(Algorithm):
         self._recorded_target = context.record(self._refreshed_target)
         self._recorded_step = context.record(self.gradient_step)
 
+    @property
+    def has_own_temperature(self) -> bool:
+        """Whether its options fix or start the temperature, so that `init_from` leaves it alone."""
+        return bool(self._options.temperature) or self._options.initial_temperature != 1
+
     def _build_network(self, name: str) -> Network:
         """The backbone only encodes the observation, and only the critics' loss trains it."""
         options, chosen = self._options, self.context.hyperparameters

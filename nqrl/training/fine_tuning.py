@@ -1,5 +1,6 @@
 """Starting a run from the weights of another: the key `init_from`."""
 
+import json
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
@@ -8,8 +9,9 @@ import torch
 from torch import Tensor, nn
 
 from nqrl.agents.registry import DISCRETE
-from nqrl.algorithms import Algorithm
+from nqrl.algorithms import ActorCritic, Algorithm
 from nqrl.config.resolving import Config
+from nqrl.config.settings import LATER_KEYS
 from nqrl.envs.learning import WrapperState, read_learned
 from nqrl.envs.spaces import learning_wrappers
 from nqrl.errors import InputError
@@ -17,7 +19,7 @@ from nqrl.nn.network import Network
 from nqrl.runs.folder import Run
 from nqrl.runs.loading import LoadedRun
 
-_ENCODER = "backbone."
+_ENCODER, _TEMPERATURE = "backbone.", "head.log_temperature"
 _ENCODER_KEYS = (
     "backbone",
     "hidden",
@@ -44,6 +46,8 @@ def initialise(algorithm: Algorithm, config: Config) -> list[WrapperState]:
         weights, learned = dict(saved["network"]), read_learned(saved)
         others = saved.get("trainer", {}).get("algorithm", {})
     network = algorithm.policy().network
+    if isinstance(algorithm, ActorCritic) and algorithm.has_own_temperature:
+        weights[_TEMPERATURE] = network.state_dict()[_TEMPERATURE].cpu()
     if misfit := _misfit(network, weights, _ENCODER):
         advice = _same_keys(run, config, _ENCODER_KEYS) or "use an agent with that run's backbone"
         raise InputError(f"the encoder of {run} does not fit this run's, as {misfit}: {advice}")
@@ -87,17 +91,21 @@ def _refuse_other_head(
             mine = network.cpu().head.mean(prediction.features)
             if mine.shape[1] != actions or not torch.allclose(mine, prediction.mean(), atol=1e-4):
                 misfit = "the same weights mean other returns in this agent's head"
-    if misfit:
-        same = _same_keys(run, config, ("agent", "dueling", *vars(config.options)))
-        raise InputError(
-            f"only the encoder of {run} fits this run, as {misfit}: add --init-only encoder to "
-            f"start from that with a new head{f', or {same}' if same else ''}"
-        )
+    if not misfit:
+        return
+    same = _same_keys(run, config, ("agent", "dueling", *_ENCODER_KEYS, *vars(config.options)))
+    if not list(network.backbone.parameters()):  # as in an actor-critic on vectors
+        advice = same or "start from a run with this task's actions"
+        raise InputError(f"the weights of {run} do not fit this run, as {misfit}: {advice}")
+    raise InputError(
+        f"only the encoder of {run} fits this run, as {misfit}: add --init-only encoder to "
+        f"start from that with a new head{f', or {same}' if same else ''}"
+    )
 
 
 def _same_keys(run: Run, config: Config, names: tuple[str, ...]) -> str:
     """The advice to take over those of these keys in which the two runs differ."""
-    stored, own = run.config(), config.as_dict()
+    stored, own = LATER_KEYS | run.config(), config.as_dict()
     differing = {key: stored[key] for key in names if stored.get(key, own[key]) != own[key]}
     if not differing:
         return ""
@@ -106,7 +114,9 @@ def _same_keys(run: Run, config: Config, names: tuple[str, ...]) -> str:
 
 
 def _as_flag(value: Any) -> str:
-    return " ".join(map(str, value)) or "[]" if isinstance(value, list) else str(value)
+    if isinstance(value, list):
+        return " ".join(map(str, value)) or "[]"
+    return json.dumps(value) if isinstance(value, bool | None) else str(value)
 
 
 def _shared(weights: Weights, prefix: str) -> Iterator[str]:

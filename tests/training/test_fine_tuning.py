@@ -10,7 +10,7 @@ from gymnasium import spaces
 import nqrl
 from nqrl import InputError
 from nqrl.cli import main
-from tests.helpers import TINY, Noise, same_weights, trainer_for
+from tests.helpers import ROOT, TINY, Noise, same_weights, trainer_for
 from tests.runs.test_resuming import resume, state_of, train
 
 UNTRAINED = TINY | {"steps": 8, "seed": 5}
@@ -76,6 +76,28 @@ def test_what_does_not_fit_is_refused_before_anything_is_written(source, flags, 
     assert main(words) == 2
     assert message in capsys.readouterr().err
     assert not Path("runs").exists()
+
+
+def test_the_advice_names_a_key_that_is_newer_than_the_other_run():
+    keys = {"init_from": ROOT / "tests/stored/run-1", "hidden": [4], "quantiles": 3}
+    with pytest.raises(InputError, match=r"use that run's --standardize false$"):
+        trainer_for("CartPole-v1", **keys)
+    trainer_for("CartPole-v1", standardize=False, **keys)
+
+
+def test_an_actor_critic_of_other_layers_is_told_the_flags_that_fit():
+    run = nqrl.train("tqc", "Pendulum-v1", **UNTRAINED)
+    with pytest.raises(InputError, match=r"here: use that run's --hidden 16 --actor-hidden null$"):
+        trainer_for("Pendulum-v1", "tqc", init_from=run, hidden=[8], actor_hidden=[4])
+
+
+@pytest.mark.parametrize("key", ["temperature", "initial_temperature"])
+def test_a_temperature_that_is_given_replaces_the_other_runs(key):
+    run = nqrl.train("tqc", "Pendulum-v1", **UNTRAINED)
+    algorithm = trainer_for("Pendulum-v1", "tqc", init_from=run, lag=1, **{key: 0.05}).algorithm
+    for network in (algorithm.online, algorithm.acting):
+        assert network.head.log_temperature.exp().item() == pytest.approx(0.05)
+    assert same_weights(algorithm.online.head.actor, nqrl.load(run).head.actor)
 
 
 def test_it_resumes_bit_for_bit_after_the_other_run_has_gone(source):
