@@ -2,6 +2,7 @@
 
 import os
 from contextlib import AbstractContextManager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -44,14 +45,17 @@ class LoadedRun:
         self.differences: list[str] = []  # between `source` and the environment of training
         self.name = Path(source.name).name
         values, measure = split_risk(stored | ({} if risk is None else {"risk": risk}))
-        self.settings = keys.read(Settings, without(values, source.options))
-        context = Context(interface, self.settings, choose_device(device), measure=measure)
+        self.settings = chosen = keys.read(Settings, without(values, source.options))
+        if interface.is_continuous:
+            if chosen.risk != stored.get("risk"):
+                raise InputError(
+                    f"the actor of {self.run} was trained to seek the {stored.get('risk')}, and "
+                    "ranks no actions as it plays: leave --risk out, or train a run with it"
+                )
+            if plugins.was_callable(chosen.risk) and not measure:  # which only training calls
+                chosen = replace(chosen, risk="mean")
+        context = Context(interface, chosen, choose_device(device), measure=measure)
         self.algorithm = source.algorithm(keys.read(source.options, stored), context)
-        if self.algorithm.continuous and self.settings.risk != stored.get("risk"):
-            raise InputError(
-                f"the actor of {self.run} was trained to seek the {stored.get('risk')}, and ranks "
-                "no actions as it plays: leave --risk out, or train a run with it"
-            )
         self.policy = self.algorithm.policy()
         with self.run.reading(checkpoint) as saved:
             self.policy.network.load_state_dict(saved["network"])
@@ -94,8 +98,8 @@ def load(
     """The policy of a run's "last" or "best" checkpoint, in float32.
 
     `risk` replaces the run's decision rule. Where the run used an agent or a risk function of the
-    user's, `agent` or `risk` must give it again. The policy carries what the run's wrappers had
-    learned, such as the statistics of a `NormalizeObservation`.
+    user's, `agent` or `risk` must give it again, though an actor plays without its risk. The policy
+    carries what the run's wrappers had learned, such as the statistics of a `NormalizeObservation`.
     """
     return LoadedRun(run, checkpoint, device, risk, agent).policy
 

@@ -210,3 +210,8 @@ def test_an_actor_cannot_be_given_another_risk_after_training():
     run = nqrl.train("tqc", PENDULUM, **TINY | {"steps": 8})
     with pytest.raises(nqrl.InputError, match="was trained to seek the mean"):
         nqrl.evaluate(run, risk="cvar:0.1")
+
+
+def test_an_actor_that_sought_a_function_is_evaluated_without_it():
+    run = nqrl.train("tqc", Bet, risk=lambda law: law.atoms.amin(-1), **TINY | {"steps": 80})
+    assert len(nqrl.evaluate(run, env=Bet, episodes=2).returns) == 2
