@@ -72,7 +72,10 @@ class ActorPolicy(Policy):
     def _read_action(self, given: ArrayLike, rows: int, single: bool) -> Array:
         spec = self.interface.action_spec
         assert isinstance(spec, Continuous)
-        action, shape = np.asarray(given, float), (rows,) * (not single) + spec.array.shape
+        try:
+            action, shape = np.asarray(given, float), (rows,) * (not single) + spec.array.shape
+        except (TypeError, ValueError) as error:
+            raise InputError(f"the action is no array of numbers: give {spec.array}") from error
         if action.shape != shape:
             raise InputError(f"the action has shape {action.shape}: give one of shape {shape}")
         scaled = spec.from_env(action.reshape(rows, -1))

@@ -43,7 +43,8 @@ class Algorithm(ABC):
     continuous: bool = False
     """Whether it is for `Box` actions, and not for discrete ones. It is refused on the other kind.
 
-    Its actions are then flat float32 vectors, in which −1 and 1 stand for the bounds.
+    Its actions are then flat float32 vectors, in which −1 and 1 stand for the bounds. Its policy
+    needs a network with the head of an `ActorCritic`, so subclass that.
     """
 
     window: int = 0

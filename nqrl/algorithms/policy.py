@@ -114,6 +114,8 @@ class Policy:
         spec = self.interface.action_spec
         mask = np.ones((len(leaves[0]), self.interface.actions), bool)
         if action_masks is not None:
+            if self.interface.is_continuous:
+                raise InputError("continuous actions cannot be masked: leave action_masks out")
             given = np.asarray(action_masks, bool)
             shapes = ((spec.mask_size,), (len(mask), spec.mask_size))
             if given.shape not in shapes or not spec.allowed(given).any(-1).all():

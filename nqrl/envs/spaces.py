@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import closing, suppress
 from dataclasses import replace
 from functools import reduce
-from math import prod
+from math import log10, prod
 from operator import getitem
 from typing import Any
 
@@ -103,8 +103,9 @@ def _with_actions(leaves: tuple[Leaf, ...], space: Space[Any]) -> Interface:
         )
     count = 1 if array.is_continuous else prod(array.sizes)
     if count > MOST_COMBINATIONS:
+        many = f"{count:,}" if count < 10**12 else f"about 10^{log10(count):.0f}"
         raise InputError(
-            f"the actions have {count:,} combinations, and at most {MOST_COMBINATIONS:,} can be "
+            f"the actions have {many} combinations, and at most {MOST_COMBINATIONS:,} can be "
             "learned: offer fewer, or take a Box of floats and use tqc"
         )
     return Interface(leaves, count, action_array=array)

@@ -63,8 +63,15 @@ def test_an_actor_explores_unless_it_is_deterministic():
     seen = np.zeros((50, 2))
     assert len(set(policy.predict(seen)[0])) == 50
     assert np.ptp(policy.predict(seen, deterministic=True)[0]) < 1e-6
-    with pytest.raises(nqrl.InputError, match="out of bounds"):
-        policy.distribution(seen[0], 0.5)
+
+
+def test_an_actors_policy_refuses_a_mask_and_what_is_no_action():
+    policy, seen = trainer_for(acting_in(BOXES[2]), "tqc").policy(), np.zeros(2)
+    for action, message in ((0.5, "out of bounds"), ([0], "shape"), ("left", "no array")):
+        with pytest.raises(nqrl.InputError, match=message):
+            policy.distribution(seen, action)
+    with pytest.raises(nqrl.InputError, match="cannot be masked"):
+        policy.predict(seen, action_masks=[True])
 
 
 class Lock(Loop):
@@ -101,10 +108,8 @@ def test_a_mask_for_each_number_allows_their_combinations(mask):
 @pytest.mark.parametrize(
     ("space", "message"),
     [
-        (
-            spaces.MultiBinary(80),
-            "1,208,925,819,614,629,174,706,176 combinations, and at most 1,024",
-        ),
+        (spaces.MultiBinary(11), "2,048 combinations, and at most 1,024"),
+        (spaces.MultiBinary(20_000), "about 10^6021 combinations"),
         (spaces.Box(-np.inf, 1, (2,)), "each with finite bounds"),
         (spaces.Tuple([spaces.Discrete(2)]), "actions of type Tuple cannot be learned"),
     ],
