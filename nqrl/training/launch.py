@@ -1,6 +1,5 @@
 """Starting a run, or taking one up again. Nothing is written until all input has been checked."""
 
-import errno
 import os
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
@@ -14,7 +13,7 @@ from nqrl.agents.registry import AgentLike
 from nqrl.config.resolving import Config, resolve
 from nqrl.config.zoo.entries import is_zoo
 from nqrl.config.zoo.translation import translate
-from nqrl.errors import InputError
+from nqrl.errors import NO_ROOM, InputError
 from nqrl.io.files import locked, read_mapping
 from nqrl.io.progress import ProgressBar
 from nqrl.runs.folder import Run, create_run, refuse_taken
@@ -143,7 +142,7 @@ def _reporting_write_errors(run: Run, config: Config) -> Iterator[None]:
         yield
     except OSError as error:
         place = Path(str(error.filename)).parent if error.filename else run.path
-        if error.errno in (errno.ENOSPC, errno.EDQUOT, errno.EFBIG):
+        if error.errno in NO_ROOM:
             advice = "make room"
         elif error.filename and place.resolve().is_relative_to(run.path.resolve()):
             advice = "make it writable"
