@@ -106,8 +106,8 @@ def _add_looks(parser: Parser) -> None:
     names.add_argument(
         "--legend",
         metavar="FILE",
-        help="a YAML file whose `legend` key has those names and colours [for runs/NAME, the "
-        "sweep file NAME.yaml]",
+        help="a YAML file whose `legend` key has those names and colours [the legend that a "
+        "sweep or a search kept in its folder]",
     )
     group.add_argument(
         "--width", help="of each figure: column (3.25 inches), page (6.75), or inches [page]"

@@ -10,7 +10,6 @@ from pathlib import Path
 import numpy as np
 from google.protobuf.message import DecodeError
 from numpy.typing import ArrayLike, NDArray
-from tensorboard.backend.event_processing.event_file_loader import LegacyEventFileLoader
 from tensorboard.compat.proto.event_pb2 import Event, SessionLog
 from tensorboard.compat.proto.summary_pb2 import HistogramProto, Summary
 from tensorboard.compat.tensorflow_stub.pywrap_tensorflow import masked_crc32c
@@ -72,7 +71,7 @@ class EventReader:
 
     def new(self) -> Iterator[tuple[int, str, float | Histogram]]:
         """The step, tag and value of each point that no earlier call gave."""
-        for event in (event for file in self._files for event in file.Load()):
+        for event in (event for file in self._files for event in file.new(histograms=True)):
             for point in event.summary.value:
                 if point.HasField("histo"):
                     ends = point.histo.bucket_limit  # of bins of one width
@@ -82,8 +81,8 @@ class EventReader:
                     yield event.step, point.tag, point.simple_value
 
     @cached_property
-    def _files(self) -> list[LegacyEventFileLoader]:
-        return [LegacyEventFileLoader(str(path)) for path in sorted(self._folder.glob(PATTERN))]
+    def _files(self) -> list["_File"]:
+        return [*map(_File, sorted(self._folder.glob(PATTERN)))]
 
 
 def read_scalars(folder: Path) -> dict[str, NDArray[np.float64]]:
@@ -92,7 +91,7 @@ def read_scalars(folder: Path) -> dict[str, NDArray[np.float64]]:
     A later start replaces what had been logged from its step on. The starts are ordered by that
     step, since the clocks of two machines need not agree.
     """
-    files = [list(_events(path)) for path in sorted(folder.glob(PATTERN))]
+    files = [list(_File(path).new(histograms=False)) for path in sorted(folder.glob(PATTERN))]
     points: dict[str, dict[int, float]] = defaultdict(dict)
     for events in sorted(filter(None, files), key=lambda events: events[0].step):
         for event in events:
@@ -105,28 +104,33 @@ def read_scalars(folder: Path) -> dict[str, NDArray[np.float64]]:
     return {tag: np.array(sorted(kept.items())).T for tag, kept in points.items() if kept}
 
 
-def _events(path: Path) -> Iterator[Event]:
-    """Its starts and scalars. The last record of a live run may be cut short, and is left out.
+class _File:
+    """TensorBoard's own reader stops at damage without a word, and spends most of its time on the
+    checksums of histograms, wanted or not."""
 
-    TensorBoard's own reader stops at damage without a word, and spends most of its time on the
-    checksums of histograms.
-    """
-    try:
-        data, place = path.read_bytes(), 0
-        while (start := place + _HEAD.size) <= len(data):
-            length, checksum = _HEAD.unpack_from(data, place)
-            _verify(data[place : place + 8], checksum)
-            if (place := start + length + _TAIL.size) > len(data):
-                return
-            event = Event.FromString(record := data[start : start + length])
-            if not any(value.HasField("histo") for value in event.summary.value):
-                _verify(record, *_TAIL.unpack_from(data, start + length))
-                if not event.file_version:
-                    yield event
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}; check the path") from error
-    except DecodeError as error:
-        raise InputError(f"{path} is damaged: restore it from a copy") from error
+    def __init__(self, path: Path) -> None:
+        self._path, self._place = path, 0
+
+    def new(self, histograms: bool) -> Iterator[Event]:
+        """The starts and points that no earlier call gave. A record that is cut short waits."""
+        try:
+            with self._path.open("rb") as file:
+                file.seek(self._place)
+                while len(head := file.read(_HEAD.size)) == _HEAD.size:
+                    length, checksum = _HEAD.unpack(head)
+                    _verify(head[:8], checksum)
+                    if len(body := file.read(length + _TAIL.size)) < length + _TAIL.size:
+                        return
+                    event, self._place = Event.FromString(record := body[:length]), file.tell()
+                    if histograms or not any(x.HasField("histo") for x in event.summary.value):
+                        _verify(record, *_TAIL.unpack_from(body, length))
+                        if not event.file_version:
+                            yield event
+        except OSError as error:
+            cause = error.strerror
+            raise InputError(f"cannot read {self._path}: {cause}; check the path") from error
+        except DecodeError as error:
+            raise InputError(f"{self._path} is damaged: restore it from a copy") from error
 
 
 def _verify(data: bytes, checksum: int) -> None:

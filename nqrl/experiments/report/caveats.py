@@ -58,6 +58,14 @@ def _of_our_runs(records: list[Record]) -> Iterator[str]:
         apart = _end(late) - _end(early) >= late.config["num_envs"]
         if apart and early.config["steps"] == late.config["steps"]:
             yield f"the runs on {task} are scored at different steps: {_ends(early, late)}"
+    trials = (run.path.resolve().parent.parent for run in records)  # above each task and seed
+    for search in dict.fromkeys(
+        x.parent.parent.parent for x in trials if (x / "trial.json").exists()
+    ):
+        yield (
+            "a search's trials are on the seeds that chose its winners, which flatter them: "
+            f"for a fair score, report {search / 'fresh'}"
+        )
     for package in _DECISIVE_SOFTWARE:
         found = {run.manifest.versions.get(package) for run in records if run.manifest}
         if len(versions := sorted(filter(None, found))) > 1:

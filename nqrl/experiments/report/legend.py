@@ -20,7 +20,7 @@ from nqrl.io.tables import some
 
 Given: TypeAlias = Mapping[str, Any] | str | os.PathLike[str] | None
 FORMAT = 1
-_KEPT, _DEEPEST = "legend.yaml", 3  # a search's fresh runs lie three folders down
+_KEPT, _DEEPEST = "legend.yaml", 3  # a search's winner lies three folders down
 _FORM = "`METHOD: NAME` or `METHOD: {name: NAME, colour: COLOUR}`"
 
 
@@ -55,12 +55,12 @@ class Legend:
     def __init__(self, given: Given, folders: Sequence[Path]) -> None:
         self.notes: list[str] = []
         self._strict = isinstance(given, Mapping)  # a file may list runs that are yet to finish
-        if isinstance(given, Mapping):
-            self._entries = read_entries(given)
-        elif given is not None:
+        if isinstance(given, str | os.PathLike):
             self._entries = _read(Path(given))
             if not self._entries:
                 raise InputError(f"{given} has no legend: add `legend:`, and under it {_FORM}")
+        elif given is not None:
+            self._entries = read_entries(given)
         else:
             files = dict.fromkeys(file for folder in folders for file in _kept(folder))
             self._entries = [entry for file in files for entry in _read(file)]

@@ -4,6 +4,7 @@ import re
 import warnings
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import combinations
 from pathlib import Path
 
 import numpy as np
@@ -73,21 +74,24 @@ class Outside:
         return [replace(x, task=known[x.env], game=games[known[x.env]]) for x in records]
 
     def _once(self, runs: Sequence[Record]) -> list[Record]:
-        """One method's, without a run that an earlier file or folder holds too."""
-        kept: list[Record] = []
-        copies: dict[str, str] = {}
-        for alike in grouped(((x.env, x.seed, str(x.config)), x) for x in runs).values():
-            for run in alike:
-                earlier = (x for x in alike[: alike.index(run)] if _same(x, run))
-                first = next((x for x in earlier if self._source[x] != self._source[run]), None)
-                if first:
-                    copies[f"{self._source[first]} and {self._source[run]}"] = run.agent
-                else:
-                    kept.append(run)
-        self.notes += [
-            f"runs of {x} are in both {pair}, and count once" for pair, x in copies.items()
+        """One method's, without a run that an earlier file or folder holds too.
+
+        Where two files differ on any seed, their equal scores on another are a tie and no copy.
+        """
+        pairs = [
+            ((self._source[first], self._source[second]), first, second)
+            for alike in grouped(((x.env, x.seed, str(x.config)), x) for x in runs).values()
+            for first, second in combinations(alike, 2)
+            if self._source[first] != self._source[second]
         ]
-        return kept
+        equal = {(files, run) for files, first, run in pairs if _same(first, run)}
+        differing = {files for files, _, run in pairs if (files, run) not in equal}
+        copies = {x: files for files, _, x in pairs if files not in differing}
+        self.notes += [
+            f"runs of {runs[0].agent} are in both {first} and {second}, and count once"
+            for first, second in dict.fromkeys(copies.values())
+        ]
+        return [run for run in runs if run not in copies]
 
     def _kept_apart(self, runs: Sequence[Record]) -> Iterator[Record]:
         """One name is several methods if nqrl's runs have it too, or if two files share a seed."""

@@ -20,6 +20,7 @@ from nqrl.measures import Distribution
 
 _FILE = "evaluations.npz"
 _SEED = re.compile(r"(?:^|_|(?:^|[-_ ])(?:seed|run)[-_= ]?)(\d+)$", re.IGNORECASE)
+_NAMED_SEED = re.compile(r"(?:^|[-_ ])seed[-_= ]?\d+$", re.IGNORECASE)
 # Each tag's array, which is [evaluations, episodes], and its summary of one evaluation.
 _TAGS: dict[str, tuple[str, Any]] = {
     EVALUATION: ("results", np.mean),
@@ -86,11 +87,12 @@ def _pairs(path: Path, *needed: str) -> dict[str, Any]:
 
 
 def _from_folders(file: Path, root: Path, envs: Collection[str]) -> tuple[str, str, str]:
-    """A last number is the seed, an id is the environment, and what is left is the method."""
+    """`seed_3` or a last number is the seed, an id is the environment, and the rest the method."""
     above = len(root.resolve().parts)
     names = [*root.resolve().parts, *file.parent.relative_to(root).parts]
-    seed = _SEED.search(names[-1])
-    names[-1] = _SEED.sub("", names[-1])
+    seeded = [n for n in range(above, len(names)) if _NAMED_SEED.search(names[n])]
+    place = max(seeded, default=-1)
+    seed, names[place] = _SEED.search(names[place]), _SEED.sub("", names[place])
     for place in reversed(range(len(names))[-3:]):
         if found := _env_in(names[place], envs):
             env, names[place] = found
@@ -109,7 +111,7 @@ def _from_folders(file: Path, root: Path, envs: Collection[str]) -> tuple[str, s
 def _env_in(name: str, envs: Collection[str]) -> tuple[str, str] | None:
     """The environment that a folder is named for, and the rest of that name."""
     ids = {tasks.squeezed(env): env for env in (*gym.registry, *envs)}
-    bare = {tasks.squeezed(re.sub(r"-v\d+$", "", env)) for env in envs} | {*tasks.games()}
+    bare = {tasks.squeezed(re.sub(r"-v\d+$", "", env)) for env in ids.values()} | {*tasks.games()}
     words = list(re.finditer(r"[^-_ ]+", name))
     spans = [(a.start(), b.end()) for a in words for b in words if a.start() < b.end()]
     for start, end in sorted(spans, key=lambda span: span[0] - span[1]):

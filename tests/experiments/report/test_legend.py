@@ -59,6 +59,7 @@ def test_labels_name_order_and_colour_the_methods_everywhere(charts):
         ({"a": {"color": "bleu"}}, "colour of a cannot be 'bleu'"),
         ({"a": {"colour": None}}, "a code in quotes"),
         ({"a": {"nmae": "A"}}, "name: NAME"),
+        (["a", "qr_dqn"], "a line for each method"),
     ],
 )
 def test_a_faulty_legend_is_refused(legend, message):

@@ -77,6 +77,13 @@ def test_repeated_rows_and_runs_count_once_and_gaps_are_named(capsys):
     assert "the seeds of x in a.csv, b.csv count as one method" in warned
 
 
+def test_two_files_that_tie_on_one_seed_and_differ_on_another_keep_all_their_runs():
+    scores_file("a.csv", "x,E,0,1,500", "x,E,1,1,400")
+    scores_file("b.csv", "x,E,0,1,500", "x,E,1,1,100")
+    assert reported("--scores", "a.csv", "b.csv") == 0
+    assert sorted(finals("method", "seed")) == ["x (a) 0", "x (a) 1", "x (b) 0", "x (b) 1"]
+
+
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
@@ -116,6 +123,9 @@ def test_what_eval_callback_wrote_is_read_with_its_own_means():
         ("logs/ppo/ALE-Pong-v5/7", "logs", "ppo Pong 7"),
         ("logs/Pong/qr-dqn/seed-4", "logs", "qr-dqn Pong 4"),
         ("logs/ppo/Mine-v0_1", "logs", "ppo Mine-v0 1"),
+        ("logs/ppo/Acrobot/1", "logs", "ppo Acrobot 1"),
+        ("logs/ppo/Acrobot-v1/seed_5/eval", "logs", "ppo eval Acrobot-v1 5"),
+        ("logs/ppo_seed5/Acrobot-v1", "logs", "ppo Acrobot-v1 5"),
         ("logs/lr_1e-3", "logs", "lr_1e-3 CartPole-v1 0"),
         ("ppo", "ppo", "ppo CartPole-v1 0"),
     ],

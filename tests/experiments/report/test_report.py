@@ -123,6 +123,15 @@ def test_runs_behind_links_are_found_once():
     assert [run.curve.values[-1] for run in compared().records] == [1, 2]
 
 
+def test_a_search_s_trials_are_not_pooled_with_its_fresh_runs_in_silence():
+    fake("runs/fresh/dqn/0/task/1000", [1], seed=1000)
+    assert "chose" not in "".join(caveats(compared()))
+    fake("runs/trials/dqn/0/task/0", [2])
+    Path("runs/trials/dqn/0/trial.json").touch()
+    (warning,) = (line for line in caveats(compared()) if "chose" in line)
+    assert warning.endswith(f"report {Path('runs/fresh').resolve()}")
+
+
 def test_runs_scored_at_other_steps_or_by_other_software_are_warned_of():
     fake("runs/a", [1, 2, 3])
     fake("runs/b", [1, 2, 3], seed=1)

@@ -9,7 +9,7 @@ import pytest
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 import nqrl
-from nqrl.io.events import read_scalars
+from nqrl.io.events import EventReader, read_scalars
 from nqrl.runs.evaluations import Evaluations
 from tests.experiments.report.helpers import fake, finals, log, reported, table
 from tests.helpers import ROOT, TINY, same_weights
@@ -87,6 +87,18 @@ def test_a_record_that_is_being_written_is_left_out_and_a_damaged_one_is_refused
     path.write_bytes(data.replace(np.float32(1).tobytes(), np.float32(4).tobytes()))
     with pytest.raises(nqrl.InputError, match="damaged"):
         read_scalars(Path())
+
+
+def test_a_reader_that_follows_a_run_gives_each_whole_point_once_and_refuses_damage():
+    log(".", "x", [1, 2, 3])
+    (path,), reader = Path().glob("events*"), EventReader(Path())
+    data = path.read_bytes()
+    for end, points in ((len(data) - 100, [(100, 1)]), (len(data) - 5, [(200, 2)])):
+        path.write_bytes(data[:end])
+        assert [(step, x) for step, tag, x in reader.new() if tag == "x"] == points
+    path.write_bytes(data[:-1] + bytes([data[-1] ^ 1]))
+    with pytest.raises(nqrl.InputError, match="damaged"):
+        list(reader.new())
 
 
 def test_the_curves_of_a_resumed_run_are_tensorboard_s_and_can_be_reported_again():
