@@ -31,6 +31,7 @@ from nqrl.experiments.sweep.plan import (
     refuse_clashes,
     take_section,
 )
+from nqrl.training.tracking import require_tracker
 
 FORMAT = 1
 _FRESH_SEEDS = "1000-1004"
@@ -136,6 +137,8 @@ def _entrant(agent: Keys, section: Keys, places: dict[str, Keys], trials: int) -
         )
     if not all(config.settings.eval_every for config in configs.values()):
         raise InputError("a search scores its trials by their evaluations: set eval_every above 0")
+    for config in configs.values():
+        require_tracker(config.settings.track)
     families = {config.env.family: tasks[task] for task, config in configs.items()}
     space, *_ = [read_space(section, run) for run in families.values()]
     steps = {task: config.settings.steps for task, config in configs.items()}

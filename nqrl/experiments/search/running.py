@@ -2,7 +2,7 @@
 
 from contextlib import closing
 from itertools import islice
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from nqrl.accel.hardware import choose_device
 from nqrl.data.memory import Need
@@ -12,15 +12,15 @@ from nqrl.experiments.search.checks import largest_need, refuse_hopeless
 from nqrl.experiments.search.plan import FORMAT, Plan, plan
 from nqrl.experiments.search.results import Results, Search
 from nqrl.experiments.search.space import describe_dimension
+from nqrl.experiments.search.stage import curves
 from nqrl.experiments.search.store import Store
 from nqrl.experiments.sweep.backends import Backend, Say, read_placement
 from nqrl.experiments.sweep.plan import Source, read_legend
 from nqrl.experiments.sweep.running import choose_folder, claimed, speaker, warn_of_edits
 from nqrl.training.launch import Name
 
-with needing("tune", "a search"):
-    from nqrl.experiments.search.sampling import Sampler
-    from nqrl.experiments.search.scheduling import Scheduler, curves
+if TYPE_CHECKING:
+    from nqrl.experiments.search.scheduling import Scheduler
 
 _TRIALS_AT_ONCE = 4  # of each agent, by default, so that later ones can learn from earlier ones
 _SAMPLES = 50  # of which one must be valid
@@ -39,6 +39,10 @@ def tune(
     `file` is a search file, or a dict of its keys, which then needs `out`. The other keywords are
     those of `sweep`. Calling it again goes on with a search that was stopped or given more trials.
     """
+    with needing("tune", "a search"):  # only now, as `from nqrl import *` imports this module
+        from nqrl.experiments.search.sampling import Sampler
+        from nqrl.experiments.search.scheduling import Scheduler
+
     place, folder, say = read_placement(placement), choose_folder(file, out), speaker(progress)
     planned, legend = plan(file), read_legend(file, FORMAT)
     entrants = planned.entrants
@@ -81,12 +85,12 @@ def _introduce(plan: Plan, store: Store, say: Say) -> None:
             say(f"  {key}: {describe_dimension(dimension)}")
 
 
-def _fill(backend: Backend, scheduler: Scheduler, need: Need) -> None:
+def _fill(backend: Backend, scheduler: "Scheduler", need: Need) -> None:
     while len(scheduler.live) < backend.jobs and (stage := scheduler.take()):
         backend.add(stage, need)
 
 
-def _conclude(plan: Plan, store: Store, scheduler: Scheduler) -> Search:
+def _conclude(plan: Plan, store: Store, scheduler: "Scheduler") -> Search:
     """A winner with a failed run gets no score, since the mean of the others would flatter it."""
     fresh, failures = {}, {}
     for name, trials in store.trials.items():

@@ -10,7 +10,7 @@ from nqrl.experiments.search.plan import Entrant, Plan
 from nqrl.experiments.search.sampling import Sampler
 from nqrl.experiments.search.scoring import Scorer, scores_at, step_at
 from nqrl.experiments.search.space import describe_values
-from nqrl.experiments.search.stage import Stage
+from nqrl.experiments.search.stage import Stage, curves
 from nqrl.experiments.search.store import Curves, Store, Trial
 from nqrl.experiments.sweep.backends import Say
 from nqrl.experiments.sweep.plan import Job, Keys
@@ -161,8 +161,9 @@ class Scheduler:
             }
             if scores:
                 best = self.winners[entrant.name] = max(scores, key=scores.__getitem__)
-                folder = self._store.fresh_folder(entrant.name, best)
-                runs = self._runs(entrant, folder, trials[best].values, self._plan.fresh_seeds)
+                seeds = self._plan.fresh_seeds
+                folder = self._store.fresh_folder(entrant.name, best, seeds)
+                runs = self._runs(entrant, folder, trials[best].values, seeds)
                 self.fresh[entrant.name] = runs
                 if left := len(self._waiting(_flat(runs))):
                     self._say(
@@ -171,10 +172,6 @@ class Scheduler:
 
     def _scorer(self) -> Scorer:
         return Scorer(self._plan, self._store.trials)
-
-
-def curves(runs: dict[str, list[Stage]]) -> Curves:
-    return {task: [stage.curve() for stage in stages] for task, stages in runs.items()}
 
 
 def _flat(runs: dict[str, list[Stage]]) -> list[Stage]:

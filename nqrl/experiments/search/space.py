@@ -100,14 +100,14 @@ def _range(key: str, scale: str, ends: Any, run: Keys) -> Range:
         raise unknown(f"kind of range for {key},", scale, _SCALES, "use linear, log or integer")
     if not isinstance(ends, list) or len(ends) != 2:
         raise InputError(f"the range of {key} needs two ends: write `{{{scale}: [low, high]}}`")
-    if scale == "log" and any(isinstance(end, int | float) and end <= 0 for end in ends):
-        raise InputError(f"the log range of {key} reaches 0: start above 0, or make it linear")
     spelled_grid(run, {key: ends})
     config = resolve(run)
     groups = (Settings, Offline, config.agent.options)
     low, high = (config.env.check({key: end}, *groups)[key] for end in ends)
     if not {type(low), type(high)} <= {int, float}:
         raise InputError(f"a range of {key} cannot have the ends {ends}: list its choices instead")
+    if scale == "log" and low <= 0:
+        raise InputError(f"the log range of {key} reaches 0: start above 0, or make it linear")
     if low >= high:
         raise InputError(f"the range of {key} is empty: give a low end and then a higher one")
     if scale == "integer" and (low % 1 or high % 1):

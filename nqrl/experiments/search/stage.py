@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from filelock import FileLock
 
-from nqrl.experiments.search.store import Curve
+from nqrl.experiments.search.store import Curve, Curves
 from nqrl.experiments.sweep.task import Task
 from nqrl.runs.evaluations import Evaluations
 from nqrl.training.callbacks import Report
@@ -44,3 +44,7 @@ class Stage(Task):
         evaluated = any(tag.startswith("eval/") for tag in report.values)
         if evaluated and self.pause is not None and report.step >= self.pause:
             report.stop()
+
+
+def curves(runs: dict[str, list[Stage]]) -> Curves:
+    return {task: [stage.curve() for stage in stages] for task, stages in runs.items()}

@@ -1,6 +1,7 @@
 """A search's folder: what it searches, and each trial so far. docs/formats.md describes it."""
 
 import json
+import os
 import shutil
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
@@ -15,18 +16,12 @@ from nqrl.experiments.search.plan import Entrant, Plan
 from nqrl.experiments.sweep.plan import Keys
 from nqrl.io.files import read_mapping, refuse_other_format, write_bytes
 from nqrl.runs.checkpoints import damaged
+from nqrl.runs.resuming import MAY_CHANGE
 
 FORMAT = 1
 # These may change from one command to the next, as no score depends on them.
-_INCIDENTAL = {
-    "device",
-    "precision",
-    "threads",
-    "workers",
-    "graphs",
-    "checkpoint_every",
-    "log_every",
-}
+_INCIDENTAL = {*MAY_CHANGE} - {"steps", "eval_every", "eval_episodes"}
+_BEFORE_IT_BEGINS = {"lock", "search.json.partial", "slurm"}
 
 Curve = list[tuple[int, float]]  # the step and the mean score of each evaluation of a run
 Curves = dict[str, list[Curve]]  # for each task, those of its seeds
@@ -70,10 +65,7 @@ class Store:
             for name in self._defined.keys() & stored.keys():
                 self._refuse_changes(name, stored[name])
             self._defined |= stored
-        elif folder.is_dir() and {x.name for x in folder.iterdir()} - {
-            "lock",
-            "search.json.partial",
-        }:
+        elif folder.is_dir() and {x.name for x in folder.iterdir()} - _BEFORE_IT_BEGINS:
             raise InputError(f"{folder} holds something other than a search: choose another --out")
         self.trials = {x.name: self._read_trials(x) for x in plan.entrants}
 
@@ -97,17 +89,17 @@ class Store:
             for replay in self.trial_folder(agent, number).glob("*/*/replay"):
                 shutil.rmtree(replay, ignore_errors=True)
 
-    def fresh_folder(self, agent: str, number: int) -> Path:
-        """For a winner's runs. Those of an earlier winner move to its trial, and may move back."""
-        folder = self.folder / "fresh" / agent / str(number)
-        folder.parent.mkdir(parents=True, exist_ok=True)
-        for earlier in folder.parent.iterdir():
-            if earlier != folder and earlier.name.isdecimal():
-                home = self.trial_folder(agent, int(earlier.name))
-                home.mkdir(parents=True, exist_ok=True)
-                earlier.rename(home / "fresh")
-        if (kept := self.trial_folder(agent, number) / "fresh").exists():
-            kept.rename(folder)
+    def fresh_folder(self, agent: str, number: int, seeds: list[int]) -> Path:
+        """For a winner's runs on these seeds. Any others move to their trial, and may move back."""
+        fresh, wanted = self.folder / "fresh" / agent, {*map(str, seeds)}
+        for path in sorted(fresh.glob("*/*/*")):  # a run, or its lock
+            trial, task, name = path.parts[-3:]
+            if trial.isdecimal() and (int(trial) != number or path.stem not in wanted):
+                os.renames(path, self.trial_folder(agent, int(trial)) / "fresh" / task / name)
+        folder = fresh / str(number)
+        for path in sorted(self.trial_folder(agent, number).glob("fresh/*/*")):
+            if path.stem in wanted:
+                os.renames(path, folder / path.parent.name / path.name)
         return folder
 
     def _read_trials(self, entrant: Entrant) -> list[Trial]:

@@ -30,7 +30,7 @@ def run(waiting: deque[Task], jobs: int) -> Outcomes:
                     raise KeyboardInterrupt
                 while waiting and len(live) < jobs:
                     task, (answer, end) = waiting.popleft(), processes.Pipe(duplex=False)
-                    process = processes.Process(target=_serve, args=(task, end))
+                    process = processes.Process(target=_serve, args=(task, end, {**os.environ}))
                     with _without_main():
                         process.start()
                     end.close()
@@ -56,7 +56,9 @@ def _without_main() -> Iterator[None]:
         sys.modules["__main__"] = main
 
 
-def _serve(task: Task, end: Connection) -> None:
+def _serve(task: Task, end: Connection, variables: dict[str, str]) -> None:
+    os.environ.clear()  # the fork server has those of the first sweep of this Python session
+    os.environ.update(variables)
     os.setsid()  # Ctrl-C reaches the sweep alone, since a second signal would cut the save short
     threading.Thread(target=_stop_when_orphaned, daemon=True).start()
     try:

@@ -16,6 +16,11 @@ _ALONE = {"address": "local", "include_dashboard": False}
 
 def run(waiting: deque[Task], jobs: int, cpus: float, gpus: float, address: str) -> Outcomes:
     """With no `address`, Ray starts on this machine when the first outcome is asked for."""
+    if ray.is_initialized():
+        raise InputError(
+            "this process has started Ray already: call ray.shutdown() first, "
+            "and give `address` to use a cluster"
+        )
     try:
         context = ray.init(
             **({"address": address} if address else _ALONE), logging_level=logging.ERROR

@@ -203,7 +203,8 @@ def _checked(
     places = [resolve(shared | env | firsts[0]).env for env in envs]
     families = {place.family: env for place, env in zip(places, envs, strict=True)}
     configs = [[resolve(shared | env | first) for env in families.values()] for first in firsts]
-    require_tracker(configs[0][0].settings.track)
+    for row in configs:
+        require_tracker(row[0].settings.track)
     grid = spelled_grid(shared | envs[0] | firsts[0], grid)
     grids = [
         grid | spelled_grid(shared | envs[0] | first, own)

@@ -122,6 +122,13 @@ def test_the_reported_score_is_free_of_the_luck_that_chose_the_winner(tune):
     assert winner.interval[0] < 0 < winner.interval[1] < winner.search_score
 
 
+def test_only_the_present_fresh_seeds_are_left_for_a_report(tune):
+    for seeds, trained in (("1-3", 4), ("3-5", 2), ("1-3", 0)):
+        search = tune(peak, trials=1, fresh_seeds=seeds)
+        found = sorted(run.name for run in search.fresh.glob("dqn/0/CartPole-v1/*"))
+        assert (f"{found[0]}-{found[-1]}", len(found), len(tune.trained)) == (seeds, 3, trained)
+
+
 def test_more_trials_extend_a_search_into_the_one_that_had_them_from_the_start(tune):
     tune(peak, out="whole", trials=12)
     tune(peak, trials=6)
@@ -197,6 +204,12 @@ def test_a_change_that_would_make_trials_incomparable_is_refused(change, named, 
     with pytest.raises(nqrl.InputError, match=f"^{named} has changed"):
         tune(peak, trials=2, **change)
     tune(peak, trials=2, steps=4e2, gamma=0.99, device="cpu")  # which change nothing
+    assert len(table()) == 2
+
+
+def test_what_the_runs_log_and_where_they_send_it_may_change(tune):
+    tune(peak, trials=1)
+    tune(peak, trials=2, track="wandb", eval_calibration=True)
     assert len(table()) == 2
 
 

@@ -1,4 +1,5 @@
 import sys
+from importlib import metadata
 from pathlib import Path
 
 import pytest
@@ -48,6 +49,7 @@ def test_each_agent_searches_the_shared_keys_and_its_own():
         (BASE + "search: {lr: {linear: [0.1, 0.1]}}", "range of lr is empty"),
         (BASE + "search: {lr: {log: [0.1, 0.01]}}", "range of lr is empty"),
         (BASE + "search: {bonus: {log: [0, 1]}}", "log range of bonus reaches 0"),
+        (BASE + "search: {gamma: {log: ['0', '1']}}", "log range of gamma reaches 0"),
         (BASE + "search: {gamma: {linear: [0.9, 1.1]}}", "gamma cannot be 1.1"),
         (BASE + "search: {bonus: {integer: [0.5, 3]}}", "needs whole ends"),
         (BASE + "search: {dueling: {linear: [false, true]}}", "list its choices"),
@@ -83,8 +85,28 @@ def test_a_faulty_search_is_refused_in_one_line_before_anything_is_written(text,
 
 
 def test_a_missing_optuna_is_named_with_its_extra(monkeypatch, capsys):
-    for name in ("running", "sampling"):
+    for name in ("running", "sampling", "scheduling"):
         monkeypatch.delitem(sys.modules, f"nqrl.experiments.search.{name}", raising=False)
     monkeypatch.setitem(sys.modules, "optuna", None)
+    exec("from nqrl import *", {})  # which needs no extra
     assert main(["tune", "search.yaml"]) == 2
     assert 'pip install ".[tune]"' in capsys.readouterr().err
+
+
+@pytest.mark.parametrize(("command", "rest"), [("tune", "search: {lr: [0.1]}"), ("sweep", "")])
+def test_a_missing_tracker_of_any_agent_is_refused_at_once(command, rest, monkeypatch, capsys):
+    def absent(name):
+        raise metadata.PackageNotFoundError(name)
+
+    monkeypatch.setattr(metadata, "distribution", absent)
+    Path("file.yaml").write_text(BASE.replace("dqn", "dqn, {agent: c51, track: wandb}") + rest)
+    assert main([command, "file.yaml", "--dry-run"]) == 2
+    assert 'pip install ".[wandb]"' in capsys.readouterr().err
+
+
+def test_the_folder_of_slurm_s_logs_does_not_keep_a_search_from_beginning():
+    Path("search.yaml").write_text(LR)
+    flags = ["--backend", "slurm", "--slurm", "cluster=local", "--dry-run"]
+    assert main(["tune", "search.yaml", *flags]) == 0
+    assert Path("runs/search/slurm").is_dir()
+    assert main(["tune", "search.yaml", *flags]) == 0
