@@ -2,8 +2,8 @@
 steps: 200_000
 standardize: true
 gamma: 0.995
-n_step: 3
-replay_size: 1_000_000
+n_step: 5
+replay_size: 200_000
 update_every: 4
 updates: 1
 polyak: 0.01

@@ -2,7 +2,7 @@
 num_envs: 16
 hidden: [256, 256]
 standardize: true
-n_step: 3
+n_step: 2
 replay_size: 50_000
 updates: 4
 batch_size: 64
