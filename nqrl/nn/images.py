@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nqrl.accel import kernels
-from nqrl.accel.boards import BoardConv2d
+from nqrl.accel.boards import PooledConv2d
 from nqrl.errors import InputError
 from nqrl.specs import LARGE_SIDE, Leaf
 
@@ -48,8 +48,7 @@ class Image(nn.Module):
         super().__init__()
         self.leaf, self.shape = leaf, leaf.image_shape
         self.motion = chosen.backbone in ("slim", "pyramid")
-        small = not leaf.is_large_image and chosen.backbone != "impala"
-        self.board = small and leaf.dtype == "bool" and leaf.scale == 1
+        self.board = chosen.backbone == "pooled" and leaf.dtype == "bool" and leaf.scale == 1
         if self.motion and not (leaf.is_large_image and leaf.dtype == "uint8"):
             raise InputError(
                 f"the {chosen.backbone} backbone is for frames of bytes, with sides of "
@@ -63,9 +62,7 @@ class Image(nn.Module):
         # A tensor, since a graph would round a plain number to bfloat16.
         self.scale = torch.tensor(leaf.scale)
         if chosen.backbone == "pooled":
-            self.convolutions: nn.Module = _Pooled(
-                self._convolution(self.shape[0], 32, 3, 1, padding=1)
-            )
+            self.convolutions: nn.Module = _Pooled(self.shape[0])
         elif chosen.backbone == "impala":
             self.convolutions = _impala(self.shape[0], chosen)
         else:
@@ -101,8 +98,6 @@ class Image(nn.Module):
     def _convolution(
         self, channels: int, filters: int, kernel: int, stride: int, padding: int = 0
     ) -> nn.Conv2d:
-        if self.board:
-            return BoardConv2d(channels, filters, padding)
         convolution = nn.Conv2d(channels, filters, kernel, stride, padding)
         if self.motion:  # torch's own biases would drown the few pixels that move
             nn.init.kaiming_normal_(convolution.weight)
@@ -113,16 +108,16 @@ class Image(nn.Module):
 class _Pooled(nn.Module):
     """Each 3 × 3 pattern's strongest match in each ninth of the board, and in all of it."""
 
-    def __init__(self, convolution: nn.Conv2d) -> None:
+    def __init__(self, channels: int) -> None:
         super().__init__()
-        self.convolution = convolution
-        spread = (8 / (9 * convolution.in_channels)) ** 0.5  # wide, as most cells are empty
+        self.convolution = convolution = PooledConv2d(channels, 32)
+        spread = (8 / (9 * channels)) ** 0.5  # wide, as most cells are empty
         nn.init.normal_(convolution.weight, std=spread)
         nn.init.zeros_(convolution.get_parameter("bias"))
 
     def forward(self, x: Tensor) -> Tensor:
         """[batch, filters, 10, 1]. The whole board's weighs as much as the nine parts together."""
-        parts = functional.adaptive_max_pool2d(self.convolution(x), 3).relu()
+        parts = self.convolution(x).relu()
         whole = 3 * functional.max_pool2d(parts, 3)
         cells = [each.permute(0, 2, 3, 1).flatten(1, 2) for each in (parts, whole)]
         return torch.cat(cells, 1)[:, :, None].permute(0, 3, 1, 2)
