@@ -61,15 +61,19 @@ class AgentSource:
         if not isinstance(built, Agent | Algorithm):
             raise InputError(f"{self.name}: `build` must return an Agent or an Algorithm")
         algorithm = QLearning(built) if isinstance(built, Agent) else built
-        if algorithm.continuous != (continuous := context.interface.is_continuous):
+        self.require_actions(context.interface.is_continuous, algorithm.continuous)
+        algorithm.context = context
+        self.reporting(algorithm.setup)(context)
+        return algorithm
+
+    def require_actions(self, continuous: bool, takes_continuous: bool) -> None:
+        """Refuse a task whose kind of action is not the agent's."""
+        if continuous != takes_continuous:
             kind, fitting = ("continuous", CONTINUOUS) if continuous else ("discrete", DISCRETE)
             raise InputError(
                 f"this task has {kind} actions, which {self.name} cannot take: "
                 f"use --agent {' or '.join(', '.join(fitting).rsplit(', ', 1))}"
             )
-        algorithm.context = context
-        self.reporting(algorithm.setup)(context)
-        return algorithm
 
     def reporting(self, function: Callable[..., Any]) -> Callable[..., Any]:
         """The function, with any error in a user's code reported by its line."""

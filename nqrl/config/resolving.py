@@ -9,7 +9,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from nqrl import keys, plugins
-from nqrl.agents.registry import BUILT_IN, AgentSource, agent_name, find_agent
+from nqrl.agents.registry import BUILT_IN, CONTINUOUS, AgentSource, agent_name, find_agent
 from nqrl.algorithms.rules import Measure, split_risk
 from nqrl.config.settings import LATER_KEYS, Offline, Settings, without
 from nqrl.data.log import Log
@@ -106,6 +106,8 @@ def resolve(overrides: dict[str, Any], file: Path | None = None) -> Config:
 
     interface = log.interface if log else read_interface(env) if env.family == "general" else None
     family = _family(env, log, interface)
+    if agent.is_built_in and not log:  # any other tells its kind of action only once it is built
+        agent.require_actions(family == "continuous", agent.name in CONTINUOUS)
     values = checked(_recipe(family, agent, env)) if family else {}
     if _is_stored(from_file):  # a run that is older than a key keeps what it ran with
         values |= without(LATER_KEYS, agent.options)

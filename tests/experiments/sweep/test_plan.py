@@ -89,6 +89,8 @@ def test_a_value_never_leaves_the_sweep_s_folder():
         ("envs: [CartPole-v1]", "list the agents"),
         ("agents: [nq_dqn, qr_dq]\nenvs: [CartPole-v1]", "did you mean 'qr_dqn'"),
         ("agents: [dqn]\nenvs: [CartPole-v1, Pnog]", "unknown environment 'Pnog'"),
+        ("agents: [dqn]\nenvs: [CartPole-v1, Pendulum-v1]", "continuous actions, which dqn"),
+        ("agents: [dqn, tqc]\nenvs: [Pong]", "discrete actions, which tqc"),
         ("agents: [dqn]\nenvs: [Pong, pong]", "listed twice"),
         ("agents: [nq_dqn, dqn]\nenvs: [Pong]\nquantiles: 8", "no option of dqn"),
         ("agents: [dqn]\nenvs: [Pong, cartpole]\nnoops: 8", "for Atari games only"),
