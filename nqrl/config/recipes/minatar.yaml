@@ -1,6 +1,6 @@
 # The default for MinAtar.
 steps: 500_000
-num_envs: 16
+num_envs: 32
 lag: 1
 backbone: pooled
 hidden: [128]
