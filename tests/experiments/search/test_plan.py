@@ -7,6 +7,7 @@ import pytest
 from nqrl.cli import main
 from nqrl.experiments.search.plan import plan
 from nqrl.experiments.search.space import Range
+from tests.helpers import ROOT
 
 BASE = "agents: [dqn]\nenvs: [CartPole-v1]\n"
 LR = BASE + "search: {lr: {log: [1e-4, 1e-2]}}\n"
@@ -82,6 +83,11 @@ def test_a_faulty_search_is_refused_in_one_line_before_anything_is_written(text,
     (line,) = capsys.readouterr().err.splitlines()
     assert message in line
     assert not Path("runs").exists()
+
+
+def test_the_shipped_search_gives_both_agents_the_same_trials():
+    first, second = plan(ROOT / "searches/minatar_lr.yaml").entrants
+    assert (first.space, first.trials) == (second.space, second.trials)
 
 
 def test_a_missing_optuna_is_named_with_its_extra(monkeypatch, capsys):
