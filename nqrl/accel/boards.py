@@ -42,7 +42,8 @@ class _Stamping(torch.autograd.Function):
 
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[None, Tensor, Tensor]:
-        return None, stamps_gradient(*context.saved_tensors, gradient), gradient.sum((0, 1, 2))
+        boards, places = context.saved_tensors
+        return None, stamps_gradient(boards, places, gradient), gradient.sum((0, 1, 2))
 
 
 @operator("(Tensor boards, Tensor weight, Tensor bias) -> (Tensor, Tensor)")
