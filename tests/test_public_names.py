@@ -18,7 +18,7 @@ import pytest
 import yaml
 
 import nqrl
-from nqrl.agents.registry import BUILT_IN
+from nqrl.agents.registry import BUILT_IN, CONTINUOUS
 from nqrl.bandits.registry import POLICIES
 from nqrl.cli import _COMMANDS, main
 from nqrl.config.resolving import PRESETS, resolve
@@ -67,7 +67,8 @@ def public_names():
     for command in ([], *([name] for name in _COMMANDS)):
         found[" ".join(["flags of nqrl", *command])] = flags(command)
     for agent in BUILT_IN:
-        found[f"keys of {agent}"] = list(resolve({"agent": agent, "env": "CartPole-v1"}).as_dict())
+        env = "Pendulum-v1" if agent in CONTINUOUS else "CartPole-v1"
+        found[f"keys of {agent}"] = list(resolve({"agent": agent, "env": env}).as_dict())
     found["keys on Atari"] = list(resolve({"agent": "nq_dqn", "env": "Pong"}).as_dict())
     return found
 

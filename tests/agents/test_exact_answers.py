@@ -10,6 +10,7 @@ from nqrl.nn import Prediction, QuantileHead
 from tests.helpers import ROOT, Counter, Loop, advance, register, trainer_for
 
 QUICK = {"steps": 2400, "updates": 4, "target_every": 16, "lr": 0.02, "kappa": 0, "quantiles": 4}
+QUICK["average_over"] = 1  # an average of the weights would trail these short runs
 
 
 def learned_atoms(env, agent, **keys):

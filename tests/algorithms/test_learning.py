@@ -96,7 +96,7 @@ def test_an_atari_backbone_learns_motion_from_pixels(backbone, side, seed):
         {"batch_size": 32} | backbone | {"lag": 1, "average_over": 10, "hidden": [64], "seed": seed}
     )
     keys |= {"epsilon_final": 1, "replay_size": 4_000}
-    trainer = trainer_for(register(Drift, side=side), steps=1_600, **PLAIN | {"updates": 1} | keys)
+    trainer = trainer_for(register(Drift, side=side), steps=2_400, **PLAIN | {"updates": 1} | keys)
     env = Drift(side)
     cases = [(env.reset(seed=case)[0], env.way) for case in range(200)]
     frames, ways = map(np.array, zip(*cases, strict=True))
@@ -105,5 +105,5 @@ def test_an_atari_backbone_learns_motion_from_pixels(backbone, side, seed):
         return (trainer.algorithm.policy().predict(frames, deterministic=True)[0] == ways).mean()
 
     assert accuracy() < 0.6
-    advance(trainer, 1_600)
+    advance(trainer, 2_400)
     assert accuracy() > 0.95
