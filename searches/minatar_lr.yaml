@@ -1,5 +1,5 @@
 # An equal search for NQ-DQN and QR-DQN: three learning rates each, on two of MinAtar's five games.
-# sweeps/nq_vs_qr_minatar.yaml runs the winners on all five.
+# sweeps/nq_vs_qr_minatar.yaml runs the winners on the other three.
 agents: [nq_dqn, qr_dqn]
 envs: [MinAtar/Asterix-v1, MinAtar/Breakout-v1]
 seeds: [100]
