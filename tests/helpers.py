@@ -135,7 +135,8 @@ class Noise(gym.Env):
 
     def reset(self, *, seed=None, options=None):
         super().reset(seed=seed)
-        self.observation_space.seed(seed)
+        if seed is not None:  # None would reseed it at random
+            self.observation_space.seed(seed)
         return self.observation_space.sample(), {}
 
     def step(self, action):

@@ -206,7 +206,8 @@ def test_what_cannot_be_imported_is_refused_and_runs_no_code(make, message, caps
     [
         (sb3.NonCrossingMlpPolicy, spaces.Box(-1, 1, (3,))),
         (sb3.NonCrossingCnnPolicy, IMAGE),
-        (sb3.NonCrossingMultiInputPolicy, PARTS),
+        # Their network takes bytes unscaled, which would drown a reward of 1.
+        (sb3.NonCrossingMultiInputPolicy, spaces.Dict(a=PARTS["a"], b=spaces.Box(-1, 1, (3,)))),
     ],
 )
 def test_our_head_learns_in_their_qrdqn_and_never_crosses(policy, space):
