@@ -9,12 +9,13 @@
 """
 
 from dataclasses import dataclass
+from typing import Literal
 
 import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nqrl.accel import kernels
+from nqrl.accel import frames, kernels
 from nqrl.accel.boards import PooledConv2d
 from nqrl.errors import InputError
 from nqrl.specs import LARGE_SIDE, Leaf
@@ -68,20 +69,36 @@ class Image(nn.Module):
         else:
             self.convolutions = self._plain(chosen)
         self.convolutions.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
+        # The layers that skip zeros on a CPU. None yet, so the pass below compiles nothing.
+        self.sparse: Literal["all", "first"] | None = None
         with torch.no_grad():
             blank = torch.zeros(1, *leaf.shape, dtype=getattr(torch, leaf.dtype))
             self.features: int = self(blank, torch.float32).numel()
+        if chosen.backbone == "pyramid":
+            self.sparse = "all"
+        elif chosen.backbone in ("auto", "nature") and leaf.is_large_image and self.shape[0] == 4:
+            self.sparse = "first"
 
     def forward(self, x: Tensor, dtype: torch.dtype) -> Tensor:
         x = (x.movedim(-1, -3) if self.leaf.channels_last else x).reshape(-1, *self.shape)
+        return self._convolved(x, dtype).permute(0, 2, 3, 1).flatten(1)  # in memory order: no copy
+
+    def _convolved(self, x: Tensor, dtype: torch.dtype) -> Tensor:
         if self.board:
-            x = x.bool()  # which its convolution takes as it is
-        elif kernels.serves(x) and x.dtype == torch.uint8 and self.shape[0] == 4:
+            return self.convolutions(x.bool())  # which its convolution takes as it is
+        if self.sparse and frames.takes(x, (weights := [*self.convolutions.parameters()])[0]):
+            if self.sparse == "all":
+                return frames.convolve(x, self.leaf.scale, _MOTION_GAIN, weights)
+            if dtype == torch.float32:
+                first = [frames.for_changes(weights[0]), weights[1]]
+                x = frames.convolve(x, self.leaf.scale, 1, first)
+                return nn.Sequential(*[*self.convolutions.children()][2:])(x)
+        if kernels.serves(x) and x.dtype == torch.uint8 and self.shape[0] == 4:
             x = kernels.pixels(x, self.leaf.scale, _MOTION_GAIN * self.motion).to(dtype)
         else:
             x = _motion(x.short()) if self.motion else x
             x = x.to(dtype, memory_format=torch.channels_last, copy=True).mul_(self.scale)
-        return self.convolutions(x).permute(0, 2, 3, 1).flatten(1)  # in memory order: no copy
+        return self.convolutions(x)
 
     def _plain(self, chosen: Convolutions) -> nn.Sequential:
         channels, layers = self.shape[0], nn.Sequential()
@@ -168,10 +185,10 @@ class SpectralConv2d(nn.Conv2d):
         return functional.conv2d(x, weight, self.bias, padding=self.padding)
 
 
-def _motion(frames: Tensor) -> Tensor:
+def _motion(stack: Tensor) -> Tensor:
     """Each frame but the newest becomes its change to the next, magnified. Nothing is lost.
 
     What moves is a few faint pixels on a still screen, and takes a network long to find.
     """
-    changes = frames.diff(dim=1).mul_(_MOTION_GAIN).unbind(1)
-    return torch.stack([*changes, frames[:, -1]], -1).movedim(-1, 1)  # channels-last already
+    changes = stack.diff(dim=1).mul_(_MOTION_GAIN).unbind(1)
+    return torch.stack([*changes, stack[:, -1]], -1).movedim(-1, 1)  # channels-last already
