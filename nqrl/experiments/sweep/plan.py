@@ -203,8 +203,8 @@ def _checked(
     places = [resolve(shared | env | firsts[0]).env for env in envs]
     families = {place.family: env for place, env in zip(places, envs, strict=True)}
     configs = [[resolve(shared | env | first) for env in families.values()] for first in firsts]
-    for row in configs:
-        require_tracker(row[0].settings.track)
+    for config in (config for row in configs for config in row):
+        require_tracker(config.settings.track)
     grid = spelled_grid(shared | envs[0] | firsts[0], grid)
     grids = [
         grid | spelled_grid(shared | envs[0] | first, own)
