@@ -8,7 +8,9 @@ from collections.abc import Iterable
 from typing import Any
 
 import torch
-from torch import nn
+from torch import Tensor, nn
+
+Row = tuple[Tensor, Tensor, Tensor, Tensor]  # a parameter, its gradient, and its two moments
 
 
 class Adam:
@@ -29,7 +31,10 @@ class Adam:
     def step(self) -> None:
         """A parameter without a gradient stays as it is, but all share one count of steps."""
         pairs = zip(self._parameters, self._moments, strict=True)
-        rows = [(p, p.grad, *moments) for p, moments in pairs if p.grad is not None]
+        self._steps.add_(1)
+        self._move([(p, p.grad, *moments) for p, moments in pairs if p.grad is not None])
+
+    def _move(self, rows: list[Row]) -> None:
         parameters, gradients, means, squares = zip(*rows, strict=True)
         torch._fused_adam_(
             parameters,
@@ -37,7 +42,7 @@ class Adam:
             means,
             squares,
             [],
-            [self._steps.add_(1)] * len(rows),
+            [self._steps] * len(rows),
             lr=self.param_groups[0]["lr"],
             beta1=0.9,
             beta2=0.999,

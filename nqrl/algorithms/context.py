@@ -13,6 +13,7 @@ from torch import Tensor, nn
 from nqrl import keys, seeds
 from nqrl.accel.adam import Adam
 from nqrl.accel.graphs import Recorder
+from nqrl.accel.muon import Muon
 from nqrl.accel.process import seeded_torch
 from nqrl.algorithms.actor_policy import ActorPolicy
 from nqrl.algorithms.exploration import Repeats, single_steps
@@ -145,11 +146,16 @@ class Context:
         lr: float | None = None,
         make: Callable[[Iterator[nn.Parameter], float], torch.optim.Optimizer] | None = None,
     ) -> Optimizer:
-        """Adam, or what `make(parameters, lr)` returns. The rate is by default the run's `lr`."""
-        rate = self.hyperparameters.lr if lr is None else lr
-        trained = list(parameters)
+        """Adam, or what `make(parameters, lr)` returns. The rate is by default the run's `lr`.
+
+        Under the key `muon`, Muon takes Adam's place for the convolutions' filters.
+        """
+        chosen, trained = self.hyperparameters, list(parameters)
+        rate = chosen.lr if lr is None else lr
+        if not make and chosen.muon:
+            return Optimizer(Muon(trained, rate, chosen.adam_eps, chosen.muon), trained)
         if not make:
-            return Optimizer(Adam(trained, rate, self.hyperparameters.adam_eps), trained)
+            return Optimizer(Adam(trained, rate, chosen.adam_eps), trained)
         if self.graphs:
             raise InputError("the agent brings its own optimizer: leave --graphs out")
         return Optimizer(make(iter(trained), rate), trained)

@@ -156,6 +156,14 @@ class Hyperparameters:
             "or cosine"
         ),
     ] = "linear"
+    muon: Annotated[
+        float,
+        Field(ge=0, le=1000),
+        doc(
+            "train the convolutions' filters with the Muon optimiser, at this multiple of lr; 0 "
+            "leaves them to Adam"
+        ),
+    ] = 0.0
     adam_eps: Annotated[
         float, Field(gt=0), doc("the small number that the Adam optimiser adds to its denominator")
     ] = 1e-4

@@ -48,7 +48,7 @@ def idle_keys(
             "the agent brings its own backbone",
         )
     if agent.optimizer:
-        yield {"adam_eps"}, "the agent brings its own optimizer"
+        yield {"adam_eps", "muon"}, "the agent brings its own optimizer"
 
 
 def blank_batch(context: Context, rows: int, window: int) -> Batch:

@@ -119,7 +119,7 @@ LATER_KEYS = {
         *("encoding", "init_from", "init_checkpoint", "init_only", "noisy_sigma", "spectral_norm"),
         "eval_calibration",
         *("impala_width", "impala_pool", "munchausen_alpha", "munchausen_tau"),
-        *("epsilon_repeat", "standardize", "track"),
+        *("epsilon_repeat", "standardize", "track", "muon"),
     )
 }
 

@@ -113,6 +113,7 @@ def _refuse_idle_keys(config: Config, algorithm: Algorithm) -> None:
         (not settings.noisy, {"noisy_sigma"}, "--noisy is off"),
         (settings.backbone != "impala", _FOR_IMPALA, "--backbone is not impala"),
         ("vector" not in kinds, {"standardize"}, "no part of the observation is a vector"),
+        ("image" not in kinds and config.agent.is_built_in, {"muon"}, "there is no convolution"),
         (config.log, _FOR_PLAYING, "the run learns from a log's single transitions"),
         (not settings.init_from, {"init_checkpoint", "init_only"}, "there is no --init-from"),
         (not config.env.name, {"eval_every", "max_episode_steps"}, "there is no --env"),

@@ -18,6 +18,7 @@ batch_size: 32
 target_every: 2_000
 average_over: 1
 lr: 1e-4
+muon: 0
 adam_eps: 1.5e-4
 max_grad_norm: 10
 epsilon_start: 0 # the noisy layers explore

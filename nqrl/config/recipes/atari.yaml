@@ -17,6 +17,7 @@ target_every: 2_000
 average_over: 100
 lr: 5e-4
 lr_schedule: constant
+muon: 8
 adam_eps: 1.5625e-4 # 0.01 / batch_size
 epsilon_final: 0.01
 epsilon_steps: 40_000

@@ -21,6 +21,7 @@ target_every: 10_000
 average_over: 1
 lr: 5e-5
 lr_schedule: constant
+muon: 0
 adam_eps: 3.125e-4 # 0.01 / batch_size
 max_grad_norm: 10
 epsilon_start: 1.0

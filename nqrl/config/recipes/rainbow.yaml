@@ -21,6 +21,7 @@ atari: # the published settings: 200M frames, and 7.2 GB of replay
   target_every: 8_000
   average_over: 1
   lr: 6.25e-5
+  muon: 0
   adam_eps: 1.5e-4
   eval_every: 250_000
   eval_epsilon: 0.001

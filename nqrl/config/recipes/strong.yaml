@@ -23,6 +23,7 @@ batch_size: 256
 target_every: 32_000 # 500 updates
 average_over: 1
 lr: 1e-4
+muon: 0
 adam_eps: 1.95e-5 # 0.005 / batch_size
 max_grad_norm: 10
 epsilon_steps: 2_000_000

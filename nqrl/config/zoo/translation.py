@@ -36,7 +36,7 @@ _OTHER_FILES = ("a2c", "ars", "crossq", "ddpg", "her", "ppo", "ppo_lstm", "sac",
 _ALWAYS: Keys = {"lag": 0, "layer_norm": False, "average_over": 1, "prioritized": False}
 _ALWAYS |= {"clip_rewards": False, "precision": "float32"}
 _IN_Q_LEARNING: Keys = dict.fromkeys(("double_q", "dueling", "noisy"), False)
-_IN_Q_LEARNING |= {"munchausen_alpha": 0, "bonus": 0, "epsilon_repeat": 1}
+_IN_Q_LEARNING |= {"munchausen_alpha": 0, "bonus": 0, "epsilon_repeat": 1, "muon": 0}
 # The settings that become options of an agent, if it has them.
 _OPTIONS = {"n_quantiles": "quantiles", "n_critics": "critics"}
 
