@@ -12,7 +12,8 @@ from typing import Any, TypeVar
 
 import numpy as np
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+from torch.autograd.function import once_differentiable
 
 from nqrl.accel import sparse
 from nqrl.accel.kernels import operator, serves
@@ -24,9 +25,15 @@ Result = TypeVar("Result")
 _LEAST_ROWS = 8  # of a thread's share
 
 
-def takes(frames: Tensor, weight: Tensor) -> bool:
-    kinds = (frames.dtype, weight.dtype) == (torch.uint8, torch.float32)
-    return serves(frames) and kinds and frames.shape[-1] % CELL == 0
+def takes(frames: Tensor, layers: nn.Module) -> bool:
+    """Layers that have a hook, such as one that counts dormant units, must really be called."""
+    if not serves(frames) or frames.dtype != torch.uint8 or frames.shape[-1] % CELL:
+        return False
+    hooked = (
+        each._forward_hooks or each._forward_pre_hooks or each._backward_hooks
+        for each in layers.modules()
+    )
+    return not any(hooked) and next(layers.parameters()).dtype == torch.float32
 
 
 def convolve(frames: Tensor, scale: float, gain: int, parameters: Sequence[Tensor]) -> Tensor:
@@ -53,6 +60,7 @@ class _Convolving(torch.autograd.Function):
         return made[-1]
 
     @staticmethod
+    @once_differentiable
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         frames, *saved = context.saved_tensors
         weights, made = saved[: context.count], saved[context.count :]

@@ -9,7 +9,6 @@
 """
 
 from dataclasses import dataclass
-from typing import Literal
 
 import torch
 from torch import Tensor, nn
@@ -69,15 +68,14 @@ class Image(nn.Module):
         else:
             self.convolutions = self._plain(chosen)
         self.convolutions.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
-        # The layers that skip zeros on a CPU. None yet, so the pass below compiles nothing.
-        self.sparse: Literal["all", "first"] | None = None
+        # The layers that a CPU's sparse kernels compute, as they print. A user may change them.
+        self._sparse = ""  # for the pass below, so that it compiles nothing
         with torch.no_grad():
             blank = torch.zeros(1, *leaf.shape, dtype=getattr(torch, leaf.dtype))
             self.features: int = self(blank, torch.float32).numel()
-        if chosen.backbone == "pyramid":
-            self.sparse = "all"
-        elif chosen.backbone in ("auto", "nature") and leaf.is_large_image and self.shape[0] == 4:
-            self.sparse = "first"
+        nature = chosen.backbone in ("auto", "nature") and leaf.is_large_image
+        if chosen.backbone == "pyramid" or (nature and self.shape[0] == 4):
+            self._sparse = str(self.convolutions)
 
     def forward(self, x: Tensor, dtype: torch.dtype) -> Tensor:
         x = (x.movedim(-1, -3) if self.leaf.channels_last else x).reshape(-1, *self.shape)
@@ -86,19 +84,20 @@ class Image(nn.Module):
     def _convolved(self, x: Tensor, dtype: torch.dtype) -> Tensor:
         if self.board:
             return self.convolutions(x.bool())  # which its convolution takes as it is
-        if self.sparse and frames.takes(x, (weights := [*self.convolutions.parameters()])[0]):
-            if self.sparse == "all":
-                return frames.convolve(x, self.leaf.scale, _MOTION_GAIN, weights)
-            if dtype == torch.float32:
-                first = [frames.for_changes(weights[0]), weights[1]]
-                x = frames.convolve(x, self.leaf.scale, 1, first)
-                return nn.Sequential(*[*self.convolutions.children()][2:])(x)
+        layers = self.convolutions
+        if self._sparse and frames.takes(x, layers) and self._sparse == str(layers):
+            weight, *others = layers.parameters()
+            if self.motion:
+                return frames.convolve(x, self.leaf.scale, _MOTION_GAIN, [weight, *others])
+            if dtype == torch.float32:  # the Nature CNN, of which only the first layer is sparse
+                x = frames.convolve(x, self.leaf.scale, 1, [frames.for_changes(weight), others[0]])
+                return nn.Sequential(*[*layers.children()][2:])(x)
         if kernels.serves(x) and x.dtype == torch.uint8 and self.shape[0] == 4:
             x = kernels.pixels(x, self.leaf.scale, _MOTION_GAIN * self.motion).to(dtype)
         else:
             x = _motion(x.short()) if self.motion else x
             x = x.to(dtype, memory_format=torch.channels_last, copy=True).mul_(self.scale)
-        return self.convolutions(x)
+        return layers(x)
 
     def _plain(self, chosen: Convolutions) -> nn.Sequential:
         channels, layers = self.shape[0], nn.Sequential()

@@ -63,6 +63,25 @@ def test_a_diverged_filter_shows_in_the_features():
     assert image(screens("sprites", (4, 84, 84), 2), torch.float32).isnan().all()
 
 
+@pytest.mark.parametrize("backbone", ["pyramid", "nature"])
+def test_a_layer_that_a_user_hooks_or_replaces_is_called(backbone):
+    image, stack, seen = encoder(backbone, (4, 40, 40)), screens("noise", (4, 40, 40), 2), []
+    with image.convolutions[1].register_forward_hook(lambda *call: seen.append(call[-1].shape)):
+        image(stack, torch.float32)
+    assert seen == [(2, image.convolutions[0].out_channels, 9, 9)]
+    image.convolutions[1] = torch.nn.Tanh()
+    expected = plainly(image, stack).float()
+    torch.testing.assert_close(image(stack, torch.float32), expected, atol=1e-4, rtol=1e-4)
+
+
+def test_a_second_derivative_of_the_sparse_convolutions_is_refused():
+    image = encoder("pyramid", (4, 40, 40))
+    loss = image(screens("noise", (4, 40, 40), 2), torch.float32).square().sum()
+    gradient, *_ = torch.autograd.grad(loss, list(image.parameters()), create_graph=True)
+    with pytest.raises(RuntimeError, match="differentiate twice"):
+        gradient.square().sum().backward()
+
+
 def test_an_exported_pyramid_needs_only_torch():
     leaf = Leaf("image", (4, 84, 84), "uint8", scale=1 / 255)
     backbone = Backbone([leaf], [], False, Convolutions("pyramid"))
