@@ -61,12 +61,12 @@ class AgentSource:
         if not isinstance(built, Agent | Algorithm):
             raise InputError(f"{self.name}: `build` must return an Agent or an Algorithm")
         algorithm = QLearning(built) if isinstance(built, Agent) else built
-        self.require_actions(context.interface.is_continuous, algorithm.continuous)
+        self.require_actions(context.interface.is_continuous, takes_continuous=algorithm.continuous)
         algorithm.context = context
         self.reporting(algorithm.setup)(context)
         return algorithm
 
-    def require_actions(self, continuous: bool, takes_continuous: bool) -> None:
+    def require_actions(self, continuous: bool, *, takes_continuous: bool) -> None:
         """Refuse a task whose kind of action is not the agent's."""
         if continuous != takes_continuous:
             kind, fitting = ("continuous", CONTINUOUS) if continuous else ("discrete", DISCRETE)

@@ -107,7 +107,7 @@ def resolve(overrides: dict[str, Any], file: Path | None = None) -> Config:
     interface = log.interface if log else read_interface(env) if env.family == "general" else None
     family = _family(env, log, interface)
     if agent.is_built_in and not log:  # any other tells its kind of action only once it is built
-        agent.require_actions(family == "continuous", agent.name in CONTINUOUS)
+        agent.require_actions(family == "continuous", takes_continuous=agent.name in CONTINUOUS)
     values = checked(_recipe(family, agent, env)) if family else {}
     if _is_stored(from_file):  # a run that is older than a key keeps what it ran with
         values |= without(LATER_KEYS, agent.options)

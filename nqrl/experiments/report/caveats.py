@@ -10,6 +10,7 @@ from nqrl.experiments.report.comparison import Comparison
 from nqrl.experiments.report.methods import differing
 from nqrl.experiments.report.outside import SLACK
 from nqrl.experiments.report.records import Record, grouped
+from nqrl.experiments.search.store import fresh_beside
 from nqrl.io.tables import some
 
 _ATARI = keys.names(AtariProtocol)
@@ -58,13 +59,10 @@ def _of_our_runs(records: list[Record]) -> Iterator[str]:
         apart = _end(late) - _end(early) >= late.config["num_envs"]
         if apart and early.config["steps"] == late.config["steps"]:
             yield f"the runs on {task} are scored at different steps: {_ends(early, late)}"
-    trials = (run.path.resolve().parent.parent for run in records)  # above each task and seed
-    for search in dict.fromkeys(
-        x.parent.parent.parent for x in trials if (x / "trial.json").exists()
-    ):
+    for fresh in dict.fromkeys(filter(None, (fresh_beside(run.path) for run in records))):
         yield (
             "a search's trials are on the seeds that chose its winners, which flatter them: "
-            f"for a fair score, report {search / 'fresh'}"
+            f"for a fair score, report {fresh}"
         )
     for package in _DECISIVE_SOFTWARE:
         found = {run.manifest.versions.get(package) for run in records if run.manifest}

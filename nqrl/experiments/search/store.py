@@ -122,6 +122,12 @@ class Store:
                 )
 
 
+def fresh_beside(run: Path) -> Path | None:
+    """If this run is part of a search's trial, the folder of that search's winners."""
+    trial = run.resolve().parent.parent  # above the task and the seed
+    return trial.parent.parent.parent / "fresh" if (trial / "trial.json").exists() else None
+
+
 def _definition(entrant: Entrant, plan: Plan) -> _Definition:
     """Files may move, so an agent and a task go by their folders' names."""
     free = {*_INCIDENTAL, *entrant.space, "agent", "env", "seed", "format"}
