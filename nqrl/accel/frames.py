@@ -54,7 +54,7 @@ def for_changes(weight: Tensor) -> Tensor:
 class _Convolving(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, frames: Tensor, scale: float, gain: int, *weights: Tensor) -> Tensor:
-        made = frame_layers(frames, scale, gain, weights)
+        made = frame_layers(frames, scale, gain, list(weights))
         context.save_for_backward(frames, *weights, *made)
         context.numbers, context.count = (scale, gain), len(weights)
         return made[-1]
@@ -64,7 +64,8 @@ class _Convolving(torch.autograd.Function):
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         frames, *saved = context.saved_tensors
         weights, made = saved[: context.count], saved[context.count :]
-        return None, None, None, *frame_gradient(frames, *context.numbers, weights, made, gradient)
+        scale, gain = context.numbers
+        return None, None, None, *frame_gradient(frames, scale, gain, weights, made, gradient)
 
 
 @operator("(Tensor frames, float scale, int gain, Tensor[] parameters) -> Tensor[]")

@@ -14,6 +14,8 @@ from numba.extending import intrinsic, models, register_model
 
 LANES = 16
 _PART = ir.VectorType(ir.FloatType(), LANES)  # LLVM's code for one of 48 is many times slower
+# Such a function is given its arguments' types, and returns a signature and what emits its code.
+_instruction: Callable[[Any], Callable[..., Any]] = intrinsic(prefer_literal=True)
 
 
 class _Vector(types.Type):
@@ -28,7 +30,7 @@ class _Model(models.PrimitiveModel):
         super().__init__(manager, vector, ir.ArrayType(_PART, vector.parts))
 
 
-@intrinsic(prefer_literal=True)
+@_instruction
 def load(_: Any, array: Any, start: Any, width: Any) -> Any:
     """array[start : start + width]"""
     vector = _Vector(width.literal_value)
@@ -40,7 +42,7 @@ def load(_: Any, array: Any, start: Any, width: Any) -> Any:
     return vector(array, types.intp, width), emit
 
 
-@intrinsic
+@_instruction
 def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
     """array[start : start + width] = vector"""
 
@@ -51,7 +53,7 @@ def store(_: Any, array: Any, start: Any, vector: Any) -> Any:
     return types.void(array, types.intp, vector), emit
 
 
-@intrinsic(prefer_literal=True)
+@_instruction
 def full(_: Any, value: Any, width: Any) -> Any:
     """The value in each lane."""
     vector = _Vector(width.literal_value)
@@ -62,7 +64,7 @@ def full(_: Any, value: Any, width: Any) -> Any:
     return vector(types.float32, width), emit
 
 
-@intrinsic
+@_instruction
 def add_scaled(_: Any, total: Any, scale: Any, vector: Any) -> Any:
     """total + scale × vector"""
 
@@ -77,7 +79,7 @@ def add_scaled(_: Any, total: Any, scale: Any, vector: Any) -> Any:
     return vector(vector, types.float32, vector), emit
 
 
-@intrinsic
+@_instruction
 def if_above(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
     """where(left > right, then, otherwise)"""
 
@@ -90,7 +92,7 @@ def if_above(_: Any, left: Any, right: Any, then: Any, otherwise: Any) -> Any:
     return then(left, right, then, otherwise), emit
 
 
-@intrinsic
+@_instruction
 def differ(_: Any, left: Any, right: Any) -> Any:
     """any(left != right), for vectors of one part."""
 

@@ -153,7 +153,7 @@ def _convolve(
             _add(sums, (x * rows + y) * filters + offset, 1, total, run)
 
 
-@njit
+@njit()
 def _convolve_back(listed: _Nonzeros, of_weights: Array, of_sums: Array, offset: int) -> None:
     """Add to one run of the first layer's gradient. Equal windows pool their pulls first."""
     (values, places, starts, repeats), (columns, rows, filters) = listed, of_sums.shape
@@ -169,7 +169,7 @@ def _convolve_back(listed: _Nonzeros, of_weights: Array, of_sums: Array, offset:
                 pull = full(0, FIRST_RUN)
 
 
-@njit
+@njit()
 def _pool(sums: Array, result: Array, winners: Array) -> None:
     (width, rows, filters), zero = sums.shape, full(0, LANES)
     for i in range(result.shape[0]):
@@ -189,7 +189,7 @@ def _pool(sums: Array, result: Array, winners: Array) -> None:
                 store(winners, at, winner)
 
 
-@njit
+@njit()
 def _room(height: int, width: int, channels: int) -> _Nonzeros:
     size = height * width * channels + 1
     return _Nonzeros(
@@ -200,7 +200,7 @@ def _room(height: int, width: int, channels: int) -> _Nonzeros:
     )
 
 
-@njit
+@njit()
 def _list_values(image: Array, listed: _Nonzeros) -> None:
     """Every value is written, and kept only if it is nonzero, as a branch could not be foreseen."""
     (height, width, channels), (values, places, starts, repeats) = image.shape, listed
@@ -219,7 +219,7 @@ def _list_values(image: Array, listed: _Nonzeros) -> None:
         starts[y, width] = count
 
 
-@njit
+@njit()
 def _list_pixels(frames: Array, gain: int, listed: _Nonzeros) -> None:
     """The newest frame, and `gain` × each change between frames. A cell's row is read as a word."""
     (values, places, starts, repeats), words = listed, frames.view(np.uint32)
@@ -251,20 +251,20 @@ def _add(array: Array, start: int, scale: float, lanes: object, width: int) -> N
     store(array, start, add_scaled(load(array, start, width), scale, lanes))
 
 
-@njit
+@njit()
 def _fill(cells: Array, cell: Array) -> None:
     for first in range(0, len(cell), LANES):
         for start in range(first, cells.size, len(cell)):
             store(cells, start, load(cell, first, LANES))
 
 
-@njit
+@njit()
 def _copy(source: Array, start: int, destination: Array, to: int, count: int) -> None:
     for k in range(0, count, LANES):
         store(destination, to + k, load(source, start + k, LANES))
 
 
-@njit
+@njit()
 def _inside(padded: Array, y: int) -> int:
     """Where row y of an image starts in its padded copy."""
     return ((y + 1) * padded.shape[1] + 1) * padded.shape[2]
