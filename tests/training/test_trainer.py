@@ -124,7 +124,7 @@ def test_a_masked_action_is_never_played_explored_or_bootstrapped_from():
 
 def test_fused_adam_on_channels_last_weights_equals_plain_adam():
     keys = {"num_envs": 2, "warmup": 10**6, "precision": "float32", "graphs": False, "lr": 2e-4}
-    fused, plain = (trainer_for("Breakout", **keys) for _ in range(2))
+    fused, plain = (trainer_for("Breakout", muon=0, **keys) for _ in range(2))
     advance(fused, 40)
     weights = plain.algorithm.online.to(memory_format=torch.contiguous_format).parameters()
     eps = plain.context.hyperparameters.adam_eps
