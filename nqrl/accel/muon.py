@@ -18,18 +18,23 @@ _QUINTIC = (3.4445, -4.7750, 2.0315)
 
 
 class Muon(Adam):
-    """The filters learn at `multiple` times the rate of the rest."""
+    """Those of the parameters that are `filters` learn at `multiple` times the rate of the rest."""
 
     def __init__(
-        self, parameters: Iterable[nn.Parameter], lr: float, eps: float, multiple: float
+        self,
+        parameters: Iterable[nn.Parameter],
+        lr: float,
+        eps: float,
+        filters: Iterable[Tensor],
+        multiple: float,
     ) -> None:
         super().__init__(parameters, lr, eps)
-        self._multiple = multiple
+        self._filters, self._multiple = set(filters), multiple
 
     def _move(self, rows: list[Row]) -> None:
-        if others := [row for row in rows if row[0].ndim != 4]:
+        if others := [row for row in rows if row[0] not in self._filters]:
             super()._move(others)
-        for row in (row for row in rows if row[0].ndim == 4):
+        for row in (row for row in rows if row[0] in self._filters):
             weight, gradient, mean, _ = (each.movedim(1, 3) for each in row)  # in memory order
             matrix = mean.lerp_(gradient, 1 - _MOMENTUM).flatten(1)
             move = orthogonalized(matrix).mul_(self.param_groups[0]["lr"])

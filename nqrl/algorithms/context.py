@@ -5,6 +5,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ParamSpec, TypeVar
+from weakref import WeakValueDictionary
 
 import numpy as np
 import torch
@@ -86,6 +87,11 @@ class Context:
         """It holds the graphs of `record`, which the trainer makes between rounds."""
         return Recorder(self.graphs)
 
+    @cached_property
+    def _filters(self) -> WeakValueDictionary[int, Tensor]:
+        """By id, those of the built-in backbones that end in dense layers. Muon may train them."""
+        return WeakValueDictionary()
+
     def rng(self, name: str) -> np.random.Generator:
         """A new random stream, which the run's seed and this name decide."""
         return seeds.stream(self.hyperparameters.seed, name)
@@ -129,7 +135,10 @@ class Context:
                 make_dueling(top)
             if chosen.noisy:
                 make_noisy(top, chosen.noisy_sigma)
-        return Network(trunk, top, self.precision).to(self.device)
+        network = Network(trunk, top, self.precision).to(self.device)
+        if dense and not backbone:
+            self._filters.update((id(x), x) for x in trunk.parameters() if x.ndim == 4)
+        return network
 
     def features(self, network: Network) -> int:
         """The width of the features that this network's backbone hands to its head."""
@@ -148,12 +157,13 @@ class Context:
     ) -> Optimizer:
         """Adam, or what `make(parameters, lr)` returns. The rate is by default the run's `lr`.
 
-        Under the key `muon`, Muon takes Adam's place for the convolutions' filters.
+        Under the key `muon`, Muon takes Adam's place for the filters of the run's backbone.
         """
         chosen, trained = self.hyperparameters, list(parameters)
         rate = chosen.lr if lr is None else lr
-        if not make and chosen.muon:
-            return Optimizer(Muon(trained, rate, chosen.adam_eps, chosen.muon), trained)
+        filters = [each for each in trained if id(each) in self._filters]
+        if not make and filters and chosen.muon:
+            return Optimizer(Muon(trained, rate, chosen.adam_eps, filters, chosen.muon), trained)
         if not make:
             return Optimizer(Adam(trained, rate, chosen.adam_eps), trained)
         if self.graphs:

@@ -160,7 +160,7 @@ class Hyperparameters:
         float,
         Field(ge=0, le=1000),
         doc(
-            "train the convolutions' filters with the Muon optimiser, at this multiple of lr; 0 "
+            "train the backbone's filters with the Muon optimiser, at this multiple of lr; 0 "
             "leaves them to Adam"
         ),
     ] = 0.0

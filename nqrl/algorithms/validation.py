@@ -44,7 +44,7 @@ def idle_keys(
         yield {"double_q", "bonus"}, "a fixed policy picks the actions"
     if agent.backbone:
         yield (
-            {"backbone", "hidden", "layer_norm", "standardize"},
+            {"backbone", "hidden", "layer_norm", "standardize", "muon"},
             "the agent brings its own backbone",
         )
     if agent.optimizer:

@@ -235,6 +235,9 @@ def _implied(settings: Settings, agent: AgentSource, env: EnvSource) -> dict[str
         values["target_every"] = settings.update_every
     if settings.policy != "greedy":  # longer targets would include the exploring actions
         values["n_step"] = 1
+    normalized = settings.layer_norm and settings.hidden  # which undoes the filters' growth
+    if settings.muon and not (settings.backbone == "pyramid" and normalized):
+        values["muon"] = 0.0
     if env.family == "minatar" and not _keeps_its_board(env, settings):
         values["backbone"] = "auto"
     if agent.base == "c51" and env.name and not agent.redefines("support"):

@@ -1,4 +1,5 @@
 from copy import deepcopy
+from dataclasses import replace
 
 import pytest
 import torch
@@ -6,6 +7,7 @@ from torch import nn
 
 from nqrl.accel.adam import Adam
 from nqrl.accel.muon import Muon, orthogonalized
+from nqrl.agents import dqn
 from nqrl.errors import InputError
 from tests.helpers import trainer_for
 
@@ -32,7 +34,7 @@ def test_filters_move_as_under_torchs_muon_and_the_rest_as_under_adam(layout):
     start = layer.weight.detach().flatten(1).clone()
     matrix, bias = nn.Parameter(start.clone()), deepcopy(layer.bias)
     optimizers = (
-        Muon(layer.parameters(), 0.01, 1e-8, multiple=3),
+        Muon(layer.parameters(), 0.01, 1e-8, [layer.weight], multiple=3),
         torch.optim.Muon([matrix], 0.03, 0, nesterov=False, adjust_lr_fn="match_rms_adamw"),
         Adam([bias], 0.01, 1e-8),
     )
@@ -47,5 +49,33 @@ def test_filters_move_as_under_torchs_muon_and_the_rest_as_under_adam(layout):
 
 
 def test_muon_is_refused_where_there_is_no_convolution():
-    with pytest.raises(InputError, match="muon would have no effect, as there is no convolution"):
+    with pytest.raises(
+        InputError, match="muon would have no effect, as no part of the observation"
+    ):
         trainer_for("CartPole-v1", muon=2)
+
+
+class OwnConvolution(nn.Conv2d):
+    def __init__(self, leaves):
+        super().__init__(4, 2, 42, 42)
+
+    def forward(self, frames):
+        return super().forward(frames / 255).flatten(1)
+
+
+@pytest.mark.parametrize(
+    ("keys", "kind"),
+    [
+        ({}, Muon),
+        ({"layer_norm": False}, Adam),
+        ({"backbone": "slim"}, Adam),
+        ({"backbone": "slim", "muon": 2}, Muon),
+        (
+            {"agent": replace(dqn.build(dqn.Options()), backbone=OwnConvolution), "hidden": [256]},
+            Adam,
+        ),
+    ],
+)
+def test_by_default_muon_trains_only_the_backbone_that_it_was_tuned_on(keys, kind):
+    (optimizer,) = trainer_for("Pong", num_envs=1, **keys).algorithm.optimizers
+    assert type(optimizer.inner) is kind
