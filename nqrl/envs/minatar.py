@@ -17,14 +17,21 @@ def make_minatar(env_id: str, keywords: dict[str, Any], max_steps: int) -> gym.E
             from minatar.gym import register_envs
         register_envs()
     make = plugins.blaming(env_id, gym.make)
-    return _ForgetLastAction(make(env_id, max_steps, disable_env_checker=True, **keywords))
+    return _SeededGames(make(env_id, max_steps, disable_env_checker=True, **keywords))
 
 
-class _ForgetLastAction(gym.Wrapper[Any, Any, Any, Any]):
-    """MinAtar's sticky action survives a reset, which would tie each game to the one before."""
+class _SeededGames(gym.Wrapper[Any, Any, Any, Any]):
+    """MinAtar's sticky action survives a reset, which would tie each game to the one before.
+
+    A seed goes to the game's generator, since the new one that MinAtar would make costs many steps.
+    """
 
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
-        self.get_wrapper_attr("game").last_action = 0
-        return super().reset(seed=seed, options=options)
+        game = self.get_wrapper_attr("game")
+        game.last_action = 0
+        if seed is not None:
+            game.random.seed(seed)
+            game.env.random = game.random
+        return super().reset(options=options)
