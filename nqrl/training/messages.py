@@ -66,7 +66,7 @@ def summary(config: Config, trainer: Trainer, run: Run) -> Iterator[str]:
         checkpoint = settings.init_checkpoint or "last"
         part = "encoder" if settings.init_only else "weights"
         yield f"It started from the {part} of the {checkpoint} checkpoint of {settings.init_from}"
-    threads = (settings.threads or 1) * (1 + settings.lag)
+    threads = (settings.threads or 1) * (1 + (settings.lag and not trainer.one_core))
     place = f"{trainer.context.device} in {precision} on {threads} thread{'s' * (threads > 1)}"
     yield f"Device: {place}, with up to {replay} of replay"
     if trainer.context.device.type == "cuda" and settings.backbone in ("slim", "pyramid"):

@@ -53,7 +53,7 @@ class Trainer:
         self.step = self.updates = 0
         self._waiting: list[PreparedBatch] = []
         self._serial = False  # whether the second thread's work is done in this one
-        self._one_core = self.context.device.type == "cpu" and cores() == 1  # none for a thread
+        self.one_core = self.context.device.type == "cpu" and cores() == 1  # none for a thread
         self._second_thread = second_thread(self.context.device)  # starts with its first job
 
     def round(self) -> Round:
@@ -126,7 +126,7 @@ class Trainer:
         """Two threads would race for torch's global random stream, so its use ends threading."""
         waiting, stream = self._waiting, torch_rng_state(self.context.device)
         ahead = partial(self._look_ahead, self.updates + len(waiting))
-        if self.algorithm.concurrent and self.updates and not (self._serial or self._one_core):
+        if self.algorithm.concurrent and self.updates and not (self._serial or self.one_core):
             job = self._second_thread.submit(ahead)
             made = self._learn(waiting)
             episodes, self._waiting = job.result()
