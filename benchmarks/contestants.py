@@ -43,7 +43,7 @@ class Task(NamedTuple):
     target_every: int | None  # an actor-critic has none
 
 
-# The published settings, RL Zoo's, our own recipe's shape, and sb3-contrib's defaults for TQC.
+# The published settings, RL Zoo's, MinAtar's own network, and sb3-contrib's defaults for TQC.
 # After each come the untimed and the timed steps.
 TASKS = {
     "breakout": (Task("BreakoutNoFrameskip-v4", [512], 200, 32, 4, 1, 10_000), 512, 640),

@@ -1,7 +1,7 @@
-"""A convolution and its max pooling in one CPU pass, for boards whose cells are mostly empty.
+"""3 × 3 convolutions on a CPU, for boards of booleans whose cells are mostly empty.
 
-Only the occupied cells are visited. Such a cell adds its channel's *stamp*, the mirrored 3 × 3
-weights, to the sums around it. A board's sums are pooled while they are still in the cache.
+Only the occupied cells are visited. Such a cell adds its channel's *stamp*, the mirrored weights,
+to the sums around it. The sums have a rim of one cell, so that no stamp is cut at an edge.
 """
 
 from typing import Any
@@ -9,14 +9,25 @@ from typing import Any
 import numpy as np
 import torch
 from numba import njit
-from numpy import uintp  # as an index it needs no test for being negative, so its loop vectorises
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nqrl.accel.kernels import operator, serves
+from nqrl.accel.kernels import differentiable, operator, serves
+from nqrl.accel.lanes import LANES, add_scaled, full, if_above, load, store
 from nqrl.specs import Array
 
 _PARTS = 3  # along each side of a board
+
+
+class BoardConv2d(nn.Conv2d):
+    """An unpadded 3 × 3 convolution that also takes booleans."""
+
+    def __init__(self, channels: int, filters: int) -> None:
+        super().__init__(channels, filters, 3)
+
+    def forward(self, x: Tensor) -> Tensor:
+        convolve = _Stamping.apply if _takes(x, self.weight) else _plainly_stamped
+        return convolve(x, self.weight, self.bias)
 
 
 class PooledConv2d(nn.Conv2d):
@@ -26,77 +37,185 @@ class PooledConv2d(nn.Conv2d):
         super().__init__(channels, filters, 3, padding=1)
 
     def forward(self, x: Tensor) -> Tensor:
-        """[batch, filters, 3, 3]. Boards of booleans take the faster path."""
-        if x.dtype == torch.bool and serves(x) and not torch.is_autocast_enabled("cpu"):
-            return _Stamping.apply(x, self.weight, self.bias).permute(0, 3, 1, 2)
-        x = x.float() if x.dtype == torch.bool else x
-        return functional.adaptive_max_pool2d(super().forward(x), _PARTS)
+        """[batch, filters, 3, 3]. A board's sums are pooled while they are still in the cache."""
+        convolve = _Pooling.apply if _takes(x, self.weight) else _plainly_pooled
+        return convolve(x, self.weight, self.bias)
+
+
+def _takes(x: Tensor, weight: Tensor) -> bool:
+    fits = x.dtype == torch.bool and weight.dtype == torch.float32 and len(weight) % LANES == 0
+    return fits and serves(x) and not torch.is_autocast_enabled("cpu")
+
+
+def _plainly_stamped(x: Tensor, weight: Tensor, bias: Tensor | None, padding: int = 0) -> Tensor:
+    x = x if x.is_floating_point() else x.to(weight.dtype)
+    return functional.conv2d(x, weight, bias, padding=padding)
+
+
+def _plainly_pooled(x: Tensor, weight: Tensor, bias: Tensor | None) -> Tensor:
+    return functional.adaptive_max_pool2d(_plainly_stamped(x, weight, bias, padding=1), _PARTS)
 
 
 class _Stamping(torch.autograd.Function):
     @staticmethod
-    def forward(context: Any, boards: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
-        maxima, places = pooled_stamps(boards, weight, bias)
-        context.save_for_backward(boards, places)
+    def forward(context: Any, boards: Tensor, *weights: Tensor) -> Tensor:
+        context.save_for_backward(boards, *weights)
+        return stamped(boards, *weights)
+
+    @staticmethod
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        boards, *weights = context.saved_tensors
+        if torch.is_grad_enabled():
+            return None, *differentiable(_plainly_stamped(boards, *weights), weights, gradient)
+        return None, *stamped_gradient(boards, gradient)
+
+
+class _Pooling(torch.autograd.Function):
+    @staticmethod
+    def forward(context: Any, boards: Tensor, *weights: Tensor) -> Tensor:
+        maxima, places = pooled(boards, *weights)
+        context.save_for_backward(boards, places, *weights)
         return maxima
 
     @staticmethod
-    def backward(context: Any, gradient: Tensor) -> tuple[None, Tensor, Tensor]:
-        boards, places = context.saved_tensors
-        return None, stamps_gradient(boards, places, gradient), gradient.sum((0, 1, 2))
+    def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        boards, places, *weights = context.saved_tensors
+        if torch.is_grad_enabled():
+            return None, *differentiable(_plainly_pooled(boards, *weights), weights, gradient)
+        bias = gradient.movedim(1, 3).sum((0, 1, 2))
+        return None, pooled_gradient(boards, places, gradient), bias
+
+
+@operator("(Tensor boards, Tensor weight, Tensor bias) -> Tensor")
+def stamped(boards: Tensor, weight: Tensor, bias: Tensor) -> Tensor:
+    """The unpadded convolution: [batch, filters, height − 2, width − 2], channels-last."""
+    batch, _, height, width = boards.shape
+    result = np.empty((batch, height - 2, width - 2, len(bias)), np.float32)
+    _convolve(_channels_last(boards), _stamps(weight), bias.numpy(force=True), result)
+    return torch.from_numpy(result.transpose(0, 3, 1, 2))
+
+
+@operator("(Tensor boards, Tensor gradient) -> (Tensor, Tensor)")
+def stamped_gradient(boards: Tensor, gradient: Tensor) -> tuple[Tensor, Tensor]:
+    """The weight's and the bias's, from that of the unpadded convolution."""
+    stamps = np.zeros((boards.shape[1], 3, 3, gradient.shape[1]), np.float32)
+    bias = np.zeros(gradient.shape[1], np.float32)
+    _convolve_backward(_channels_last(boards), stamps, bias, _channels_last(gradient))
+    return _weight(stamps), torch.from_numpy(bias)
 
 
 @operator("(Tensor boards, Tensor weight, Tensor bias) -> (Tensor, Tensor)")
-def pooled_stamps(boards: Tensor, weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
-    """The [batch, 3, 3, filters] maxima, and the place of each among its board's sums."""
+def pooled(boards: Tensor, weight: Tensor, bias: Tensor) -> tuple[Tensor, Tensor]:
+    """The [batch, filters, 3, 3] maxima, and where the cell of each starts in its board's sums."""
     shape = (len(boards), _PARTS, _PARTS, len(bias))
-    maxima, places = np.empty(shape, np.float32), np.empty(shape, np.int32)
-    stamps = weight.numpy(force=True)[:, :, ::-1, ::-1].transpose(1, 2, 3, 0).flatten()
-    _forward(_channels_last(boards), stamps, bias.numpy(force=True), maxima, places)
-    return torch.from_numpy(maxima), torch.from_numpy(places)
+    maxima, places = np.empty(shape, np.float32), np.empty(shape, np.float32)
+    _pool(_channels_last(boards), _stamps(weight), bias.numpy(force=True), maxima, places)
+    return torch.from_numpy(maxima.transpose(0, 3, 1, 2)), torch.from_numpy(places)
 
 
 @operator("(Tensor boards, Tensor places, Tensor gradient) -> Tensor")
-def stamps_gradient(boards: Tensor, places: Tensor, gradient: Tensor) -> Tensor:
-    """The weight's, [filters, channels, 3, 3], from that of the maxima."""
-    stamps = np.zeros((boards.shape[1], 3, 3, gradient.shape[-1]), np.float32)
-    pulls = np.ascontiguousarray(gradient.numpy(force=True))
-    _backward(_channels_last(boards), stamps.reshape(-1), pulls, places.numpy())
-    weight = stamps[:, ::-1, ::-1].transpose(3, 1, 2, 0).copy()
+def pooled_gradient(boards: Tensor, places: Tensor, gradient: Tensor) -> Tensor:
+    """The weight's, from that of the maxima."""
+    stamps = np.zeros((boards.shape[1], 3, 3, gradient.shape[1]), np.float32)
+    _pool_backward(_channels_last(boards), stamps, _channels_last(gradient), places.numpy())
+    return _weight(stamps)
+
+
+def _channels_last(images: Tensor) -> Array:
+    return np.ascontiguousarray(images.numpy(force=True).transpose(0, 2, 3, 1))
+
+
+def _stamps(weight: Tensor) -> Array:
+    """[channels, 3, 3, filters], from [filters, channels, 3, 3]."""
+    return weight.numpy(force=True)[:, :, ::-1, ::-1].transpose(1, 2, 3, 0).copy()
+
+
+def _weight(stamps: Array) -> Tensor:
+    weight = stamps[:, ::-1, ::-1].transpose(3, 1, 2, 0).copy()  # channels-last, as the layer's is
     return torch.from_numpy(weight.transpose(0, 3, 1, 2))
 
 
-def _channels_last(boards: Tensor) -> Array:
-    return np.ascontiguousarray(boards.numpy().transpose(0, 2, 3, 1))
-
-
-@njit(cache=True, nogil=True)
-def _forward(boards: Array, stamps: Array, bias: Array, maxima: Array, places: Array) -> None:
-    """Pooling down the columns first makes for fewer and longer loops."""
-    (_, height, width, _), filters = boards.shape, len(bias)
-    sums = np.empty((height, width * filters), np.float32)
-    numbers = np.arange(sums.size).astype(np.int32).reshape(sums.shape)
-    band, band_places = np.empty_like(sums[0]), np.empty_like(numbers[0])
-    columns, column_places = band.reshape(width, -1), band_places.reshape(width, -1)
+# These keep the GIL, as winning that back from the second thread takes longer than they do.
+@njit(cache=True)
+def _convolve(boards: Array, stamps: Array, bias: Array, result: Array) -> None:
+    (_, height, width, filters), (sums, starts) = result.shape, _workspace(boards, stamps)
+    biases = np.empty((width, filters), np.float32)
+    biases[:] = bias
     for row in range(len(boards)):
-        _stamp(boards[row], stamps, _zeroed(sums), filters, False)
-        for i in range(_PARTS):
-            _pool(sums, numbers, i, band, band_places)
-            for j in range(_PARTS):
-                _pool(columns, column_places, j, maxima[row, i, j], places[row, i, j])
-                for k in range(filters):
-                    maxima[row, i, j, k] += bias[k]
+        _stamp(boards[row], stamps, _zeroed(sums), starts, False)
+        for y in range(height):
+            line, inner = (row * height + y) * biases.size, _inner(sums, y)
+            for k in range(0, biases.size, LANES):
+                store(result, line + k, _sum(sums, inner + k, biases, k))
 
 
-@njit(cache=True, nogil=True)
-def _backward(boards: Array, stamps: Array, pulls: Array, places: Array) -> None:
-    (_, height, width, _), filters = boards.shape, pulls.shape[-1]
-    sums = np.empty(height * width * filters, np.float32)
+@njit(cache=True)
+def _convolve_backward(boards: Array, stamps: Array, bias: Array, pulls: Array) -> None:
+    (_, height, width, filters), (sums, starts) = pulls.shape, _workspace(boards, stamps)
+    biases = np.zeros((width, filters), np.float32)
     for row in range(len(boards)):
-        flat, pull, place = _zeroed(sums), pulls[row].reshape(-1), places[row].reshape(-1)
-        for k in range(len(pull)):
-            flat[uintp(place[k])] += pull[k]
-        _stamp(boards[row], stamps, flat, filters, True)
+        for y in range(height):
+            line, inner = (row * height + y) * biases.size, _inner(sums, y)
+            for k in range(0, biases.size, LANES):
+                store(sums, inner + k, load(pulls, line + k, LANES))
+                store(biases, k, _sum(biases, k, pulls, line + k))
+        _stamp(boards[row], stamps, sums, starts, True)
+    for column in biases:
+        bias += column
+
+
+@njit(cache=True)
+def _pool(boards: Array, stamps: Array, bias: Array, maxima: Array, places: Array) -> None:
+    (_, height, width, _), (sums, starts) = boards.shape, _workspace(boards, stamps)
+    filters, done = len(bias), 0
+    for row in range(len(boards)):
+        _stamp(boards[row], stamps, _zeroed(sums), starts, False)
+        for i, j in np.ndindex(_PARTS, _PARTS):
+            (top, bottom), (left, right) = _part(i, height), _part(j, width)
+            for k in range(0, filters, LANES):
+                best, place = full(np.float32(-np.inf), LANES), full(np.float32(0), LANES)
+                for x in range(left, right):
+                    for y in range(top, bottom):
+                        start = (y * (width + 2) + x) * filters
+                        value, here = load(sums, start + k, LANES), full(np.float32(start), LANES)
+                        place = if_above(value, best, here, place)
+                        best = if_above(best, value, best, value)
+                store(maxima, done, add_scaled(best, np.float32(1), load(bias, k, LANES)))
+                store(places, done, place)
+                done += LANES
+
+
+@njit(cache=True)
+def _pool_backward(boards: Array, stamps: Array, pulls: Array, places: Array) -> None:
+    sums, starts = _workspace(boards, stamps)
+    for row in range(len(boards)):
+        flat = _zeroed(sums).reshape(-1)
+        for i, j in np.ndindex(_PARTS, _PARTS):
+            for k in range(pulls.shape[3]):
+                flat[np.uint32(np.int32(places[row, i, j, k]) + k)] += pulls[row, i, j, k]
+        _stamp(boards[row], stamps, sums, starts, True)
+
+
+@njit(inline="always")
+def _part(index: int, side: int) -> tuple[int, int]:
+    """Where a third of a board's side starts and ends in the sums. Neighbours may overlap."""
+    return 1 + index * side // _PARTS, 1 - (-(index + 1) * side // _PARTS)
+
+
+@njit(inline="always")
+def _workspace(boards: Array, stamps: Array) -> tuple[Array, Array]:
+    """The sums of one board, and for each cell where its stamp starts in them and in `stamps`."""
+    (_, height, width, channels), filters = boards.shape, stamps.shape[-1]
+    starts = np.empty((height * width * channels, 2), np.intp)
+    for index, (y, x, channel) in enumerate(np.ndindex(height, width, channels)):
+        starts[index, 0], starts[index, 1] = (y * (width + 2) + x) * filters, 9 * channel * filters
+    return np.zeros((height + 2, width + 2, filters), np.float32), starts
+
+
+@njit(inline="always")
+def _inner(sums: Array, y: int) -> int:
+    """Where a line of the unpadded convolution starts in the sums."""
+    return ((y + 2) * sums.shape[1] + 2) * sums.shape[2]
 
 
 @njit(inline="always")
@@ -104,34 +223,25 @@ def _zeroed(sums: Array) -> Array:
     flat = sums.reshape(-1)
     for k in range(len(flat)):
         flat[k] = 0
-    return flat
+    return sums
 
 
 @njit(inline="always")
-def _pool(values: Array, numbers: Array, part: int, best: Array, places: Array) -> None:
-    """Each column's maximum over one part of the rows, and the number that stands in its place."""
-    first, end = part * len(values) // _PARTS, -(-(part + 1) * len(values) // _PARTS)
-    for k in range(len(best)):
-        best[k], places[k] = values[uintp(first), k], numbers[uintp(first), k]
-    for line in range(uintp(first + 1), uintp(end)):
-        for k in range(len(best)):
-            value, number, so_far, place = values[line, k], numbers[line, k], best[k], places[k]
-            best[k], places[k] = max(value, so_far), number if value > so_far else place
+def _sum(first: Array, start: int, second: Array, other: int) -> Any:
+    return add_scaled(load(first, start, LANES), np.float32(1), load(second, other, LANES))
 
 
 @njit(inline="always")
-def _stamp(board: Array, stamps: Array, sums: Array, filters: int, backward: bool) -> None:
+def _stamp(board: Array, stamps: Array, sums: Array, starts: Array, backward: bool) -> None:
     """Add each occupied cell's stamp to the sums around it, or those sums to its stamp."""
-    (height, width, channels), cells = board.shape, board.reshape(-1)
-    totals, terms = (stamps, sums) if backward else (sums, stamps)
+    cells, span, line = board.reshape(-1), 3 * sums.shape[2], sums.shape[1] * sums.shape[2]
     for index in range(len(cells)):
         if cells[index]:
-            cell, channel = divmod(index, channels)
-            y, x = divmod(cell, width)
-            first, end = max(x - 1, 0), min(x + 2, width)
-            for line in range(max(y - 1, 0), min(y + 2, height)):
-                place = uintp((line * width + first) * filters)
-                part = uintp((9 * channel + 3 * (line - y + 1) + first - x + 1) * filters)
-                total, term = (part, place) if backward else (place, part)
-                for k in range(uintp((end - first) * filters)):
-                    totals[total + k] += terms[term + k]
+            for k in range(0, span, LANES):
+                for y in range(3):
+                    place, part = starts[index, 0] + y * line + k, starts[index, 1] + y * span + k
+                    total = _sum(sums, place, stamps, part)
+                    if backward:
+                        store(stamps, part, total)
+                    else:
+                        store(sums, place, total)

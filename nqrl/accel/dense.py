@@ -8,6 +8,9 @@ from typing import Any
 
 import torch
 from torch import Tensor, nn
+from torch.nn import functional
+
+from nqrl.accel.kernels import serves
 
 _SMALL = 2**23  # multiplications, up to which a backward in Python costs what oneDNN saves
 _HELPS = torch.backends.mkldnn.is_available() and torch.cpu.get_capabilities().get("sse4a", False)
@@ -15,8 +18,8 @@ _HELPS = torch.backends.mkldnn.is_available() and torch.cpu.get_capabilities().g
 
 class Dense(nn.Linear):
     def forward(self, x: Tensor) -> Tensor:
-        plain = torch.compiler.is_exporting() or torch.is_autocast_enabled("cpu")
-        fits = _HELPS and x.is_cpu and x.ndim == 2 and x.dtype == torch.float32 and not plain
+        plain = not serves(x) or torch.is_autocast_enabled("cpu")
+        fits = _HELPS and x.ndim == 2 and x.dtype == torch.float32 and not plain
         if fits and len(x) * self.weight.numel() > _SMALL:
             return _OneDnnLinear.apply(x, self.weight, self.bias)
         return super().forward(x)
@@ -35,5 +38,6 @@ class _OneDnnLinear(torch.autograd.Function):
     @staticmethod
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, Tensor, Tensor]:
         x, weight = context.saved_tensors
-        onward = _linear(gradient, weight.T) if context.needs_input_grad[0] else None
-        return onward, _linear(gradient.T, x.T), gradient.sum(0)
+        product = functional.linear if torch.is_grad_enabled() else _linear  # a second derivative
+        onward = product(gradient, weight.T) if context.needs_input_grad[0] else None
+        return onward, product(gradient.T, x.T), gradient.sum(0)

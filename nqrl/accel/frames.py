@@ -13,10 +13,10 @@ from typing import Any, TypeVar
 import numpy as np
 import torch
 from torch import Tensor, nn
-from torch.autograd.function import once_differentiable
+from torch.nn import functional
 
 from nqrl.accel import sparse
-from nqrl.accel.kernels import operator, serves
+from nqrl.accel.kernels import differentiable, operator, serves
 from nqrl.accel.sparse import CELL, FIRST_RUN, RUN
 from nqrl.specs import Array
 
@@ -51,6 +51,16 @@ def for_changes(weight: Tensor) -> Tensor:
     return torch.cat([-running[:, :-1], running[:, -1:]], 1)
 
 
+def _plainly(frames: Tensor, scale: float, gain: int, parameters: Sequence[Tensor]) -> Tensor:
+    """The last of `frame_layers`, by torch."""
+    x = scale * torch.cat([gain * frames.float().diff(dim=1), frames[:, -1:]], 1)
+    first, *stages = zip(parameters[::2], parameters[1::2], strict=True)
+    x = functional.conv2d(x, *first, stride=CELL).relu()
+    for stage in stages:
+        x = functional.max_pool2d(functional.conv2d(x, *stage, padding=1), 3, 2, 1).relu()
+    return x.permute(0, 2, 3, 1)
+
+
 class _Convolving(torch.autograd.Function):
     @staticmethod
     def forward(context: Any, frames: Tensor, scale: float, gain: int, *weights: Tensor) -> Tensor:
@@ -60,11 +70,13 @@ class _Convolving(torch.autograd.Function):
         return made[-1]
 
     @staticmethod
-    @once_differentiable
     def backward(context: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         frames, *saved = context.saved_tensors
         weights, made = saved[: context.count], saved[context.count :]
         scale, gain = context.numbers
+        if torch.is_grad_enabled():
+            plain = _plainly(frames, scale, gain, weights)
+            return None, None, None, *differentiable(plain, weights, gradient)
         return None, None, None, *frame_gradient(frames, scale, gain, weights, made, gradient)
 
 

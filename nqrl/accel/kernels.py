@@ -3,7 +3,7 @@
 They are registered as torch operators, so that a graph can record them.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -19,8 +19,18 @@ _LIBRARY = torch.library.Library("nqrl", "DEF")
 
 
 def serves(tensor: Tensor) -> bool:
-    """Whether these kernels can be used. An exported program must do without nqrl."""
-    return tensor.is_cpu and not torch.compiler.is_exporting()
+    """Whether these kernels can be used. An exported program and `torch.func` need torch's own."""
+    traced = torch.compiler.is_exporting() or torch._C._are_functorch_transforms_active()
+    return tensor.is_cpu and not traced
+
+
+def differentiable(
+    plain: Tensor, parameters: Sequence[Tensor], gradient: Tensor
+) -> list[Tensor | None]:
+    """The parameters' gradients through a kernel's plain twin, for a second derivative."""
+    trained = [each for each in parameters if each.requires_grad]
+    found = iter(torch.autograd.grad(plain, trained, gradient, create_graph=True))
+    return [next(found) if each.requires_grad else None for each in parameters]
 
 
 def operator(schema: str) -> Callable[[Function], Function]:

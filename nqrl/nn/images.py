@@ -15,7 +15,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nqrl.accel import frames, kernels
-from nqrl.accel.boards import PooledConv2d
+from nqrl.accel.boards import BoardConv2d, PooledConv2d
 from nqrl.errors import InputError
 from nqrl.specs import LARGE_SIDE, Leaf
 
@@ -26,7 +26,6 @@ _PLANS = {
     "pyramid": ((16, 8, 4),),
     "small": ((32, 5, 5), (64, 5, 5)),
 }
-_MINATAR = ((16, 3, 1),)
 # The filters of each stage that pools.
 _PYRAMID = (32, 48, 96)
 _IMPALA = (16, 32, 32)
@@ -48,7 +47,7 @@ class Image(nn.Module):
         super().__init__()
         self.leaf, self.shape = leaf, leaf.image_shape
         self.motion = chosen.backbone in ("slim", "pyramid")
-        self.board = chosen.backbone == "pooled" and leaf.dtype == "bool" and leaf.scale == 1
+        self.board = not leaf.is_large_image and chosen.backbone != "impala" and leaf.scale == 1
         if self.motion and not (leaf.is_large_image and leaf.dtype == "uint8"):
             raise InputError(
                 f"the {chosen.backbone} backbone is for frames of bytes, with sides of "
@@ -65,8 +64,10 @@ class Image(nn.Module):
             self.convolutions: nn.Module = _Pooled(self.shape[0])
         elif chosen.backbone == "impala":
             self.convolutions = _impala(self.shape[0], chosen)
-        else:
+        elif leaf.is_large_image:
             self.convolutions = self._plain(chosen)
+        else:
+            self.convolutions = nn.Sequential(BoardConv2d(self.shape[0], 16), nn.ReLU(True))
         self.convolutions.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         # The layers that a CPU's sparse kernels compute, as they print. A user may change them.
         self._sparse = ""  # for the pass below, so that it compiles nothing
@@ -82,9 +83,9 @@ class Image(nn.Module):
         return self._convolved(x, dtype).permute(0, 2, 3, 1).flatten(1)  # in memory order: no copy
 
     def _convolved(self, x: Tensor, dtype: torch.dtype) -> Tensor:
-        if self.board:
-            return self.convolutions(x.bool())  # which its convolution takes as it is
         layers = self.convolutions
+        if self.board and x.dtype == torch.bool:  # which its convolution takes as it is
+            return layers(x)
         if self._sparse and frames.takes(x, layers) and self._sparse == str(layers):
             weight, *others = layers.parameters()
             if self.motion:
@@ -101,8 +102,7 @@ class Image(nn.Module):
 
     def _plain(self, chosen: Convolutions) -> nn.Sequential:
         channels, layers = self.shape[0], nn.Sequential()
-        plan = _PLANS.get(chosen.backbone, _NATURE) if self.leaf.is_large_image else _MINATAR
-        for filters, kernel, stride in plan:
+        for filters, kernel, stride in _PLANS.get(chosen.backbone, _NATURE):
             layers.extend([self._convolution(channels, filters, kernel, stride), nn.ReLU(True)])
             channels = filters
         for filters in _PYRAMID if chosen.backbone == "pyramid" else ():

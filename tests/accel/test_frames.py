@@ -74,14 +74,6 @@ def test_a_layer_that_a_user_hooks_or_replaces_is_called(backbone):
     torch.testing.assert_close(image(stack, torch.float32), expected, atol=1e-4, rtol=1e-4)
 
 
-def test_a_second_derivative_of_the_sparse_convolutions_is_refused():
-    image = encoder("pyramid", (4, 40, 40))
-    loss = image(screens("noise", (4, 40, 40), 2), torch.float32).square().sum()
-    gradient, *_ = torch.autograd.grad(loss, list(image.parameters()), create_graph=True)
-    with pytest.raises(RuntimeError, match="differentiate twice"):
-        gradient.square().sum().backward()
-
-
 def test_an_exported_pyramid_needs_only_torch():
     leaf = Leaf("image", (4, 84, 84), "uint8", scale=1 / 255)
     backbone = Backbone([leaf], [], False, Convolutions("pyramid"))
