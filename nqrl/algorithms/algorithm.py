@@ -94,6 +94,13 @@ class Algorithm(ABC):
             batch = sample(range(update, update + 1))
             yield batch, self.prepare(batch, update)
 
+    def prepares_ahead(self, updates: range) -> bool:
+        """Whether a second thread should draw from `batches` while these updates are made.
+
+        No batch but the first may then read what an update changes.
+        """
+        return False
+
     def idle_keys(self) -> Iterator[tuple[Collection[str], str]]:
         """Config keys that would have no effect, each group with the reason. They are refused."""
         return iter(())

@@ -215,6 +215,12 @@ class QLearning(Algorithm):
             for rows in (slice(i * size, (i + 1) * size) for i in range(len(group))):
                 yield batch[rows], Law(target.atoms[rows], weights[rows])
 
+    def prepares_ahead(self, updates: range) -> bool:
+        """In a long burst of updates under one target network."""
+        group = self._targets_at_once()
+        copies = map(self.context.schedule.copies_before, updates[1:])
+        return group > 1 and len(updates) > 2 * group and not any(copies)
+
     def _targets_at_once(self) -> int:
         """More than 1 only where a row's target depends on that row and the target network alone.
 

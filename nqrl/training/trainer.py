@@ -1,8 +1,10 @@
 """The round that moves data between the environments, the experience and the algorithm."""
 
+import math
 import warnings
 from collections.abc import Iterable, Iterator, Mapping
 from functools import partial
+from itertools import chain, islice
 from typing import Any, NamedTuple
 
 import torch
@@ -24,6 +26,7 @@ from nqrl.envs.vector import VectorEnv
 from nqrl.training.fixed_policy import FixedPolicy
 
 PreparedBatch = tuple[Batch, Any]  # and what the algorithm's `prepare` made of it
+_PIECES = 8  # in which a burst's batches pass from one thread to the other
 
 
 class Round(NamedTuple):
@@ -63,7 +66,7 @@ class Trainer:
             episodes, made = self._lagging_round()
         else:
             episodes = self._play()
-            made = self._learn(self._prepare(first))
+            made = self._learn_due(self._due(first))
         if made:
             self.algorithm.end_round(range(first, self.updates))
             self._prioritize(made)
@@ -133,8 +136,25 @@ class Trainer:
         else:
             episodes, self._waiting = ahead()
             made = self._learn(waiting)
-        self._serial |= not all(map(torch.equal, stream, torch_rng_state(self.context.device)))
+        self._serial |= self._has_drawn_since(stream)
         return episodes, made
+
+    def _learn_due(self, updates: range) -> list[tuple[Tensor, Update]]:
+        """Where it can, the second thread prepares most of a burst while this one begins on it."""
+        batches, device = self._prepare(updates), self.context.device
+        if device.type != "cpu" or self.one_core or not self.algorithm.prepares_ahead(updates):
+            return self._learn(batches)
+        stream = torch_rng_state(device)
+        made = self._learn(islice(batches, 1))
+        if self._has_drawn_since(stream):
+            return made + self._learn(batches)
+        size = math.ceil(len(updates) / _PIECES)
+        lead, submit = list(islice(batches, size - 1)), self._second_thread.submit
+        jobs = [submit(lambda: list(islice(batches, size))) for _ in range(_PIECES - 1)]
+        return made + self._learn(chain(lead, (each for job in jobs for each in job.result())))
+
+    def _has_drawn_since(self, stream: list[Tensor]) -> bool:
+        return not all(map(torch.equal, stream, torch_rng_state(self.context.device)))
 
     @torch.no_grad()
     def _play(self) -> list[Episode]:
@@ -145,11 +165,14 @@ class Trainer:
         self.step += self.context.hyperparameters.num_envs
         return episodes
 
-    @torch.no_grad()
-    def _prepare(self, first: int) -> Iterator[PreparedBatch]:
-        """For the updates that are due, from this index on."""
+    def _due(self, first: int) -> range:
+        """The updates that are due, from this index on."""
         due = self.context.schedule.updates_due(self.step) if len(self.experience) else 0
-        yield from self.algorithm.batches(self._sample, range(first, due))
+        return range(first, due)
+
+    @torch.no_grad()
+    def _prepare(self, updates: range) -> Iterator[PreparedBatch]:
+        yield from self.algorithm.batches(self._sample, updates)
 
     def _sample(self, updates: range) -> Batch:
         rows = len(updates) * self.context.hyperparameters.batch_size
@@ -157,7 +180,7 @@ class Trainer:
         return batch.to(self.context.device)
 
     def _look_ahead(self, first: int) -> tuple[list[Episode], list[PreparedBatch]]:
-        return self._play(), list(self._prepare(first))
+        return self._play(), list(self._prepare(self._due(first)))
 
     def _learn(self, batches: Iterable[PreparedBatch]) -> list[tuple[Tensor, Update]]:
         """Each update, with the serial numbers of its rows."""

@@ -198,6 +198,38 @@ def test_a_run_that_is_given_one_core_starts_no_thread_and_learns_the_same():
     assert same_weights(alone.algorithm.online, threaded.algorithm.online)
 
 
+BURSTS = {"update_every": 32, "updates": 11, "batch_size": 256, "target_every": 32, "lag": 0}
+
+
+@pytest.mark.parametrize(
+    ("keys", "threaded"),
+    [
+        ({}, True),
+        ({"update_every": 4, "updates": 5, "target_every": 4}, False),  # a copy within the round
+        ({"double_q": True}, False),
+        ({"updates": 8}, False),
+    ],
+)
+def test_a_burst_is_prepared_ahead_only_where_that_changes_nothing(keys, threaded):
+    with given_cores(1):
+        alone = trainer_for("CartPole-v1", **BURSTS | keys)
+    with given_cores(2):
+        trainer = trainer_for("CartPole-v1", **BURSTS | keys)
+    assert advance(trainer, 200) == advance(alone, 200)
+    assert trainer.updates == alone.updates > 30
+    assert same_weights(trainer.algorithm.online, alone.algorithm.online)
+    assert bool(trainer._second_thread._threads) is threaded
+
+
+def test_a_burst_that_draws_from_torchs_own_stream_stays_in_one_thread():
+    with given_cores(2):
+        trainer = trainer_for("CartPole-v1", graphs=False, **BURSTS)
+    trainer.algorithm.online.backbone.dense.append(torch.nn.Dropout())
+    advance(trainer, 96)
+    assert trainer.updates == 11
+    assert not trainer._second_thread._threads
+
+
 def test_a_lag_only_delays_the_updates_where_acting_and_targets_ignore_the_weights():
     keys = {"epsilon_final": 1, "target_every": 10**6, "updates": 2}
     prompt, lagging = (trainer_for("CartPole-v1", lag=lag, **keys) for lag in (0, 1))
