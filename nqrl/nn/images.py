@@ -47,7 +47,6 @@ class Image(nn.Module):
         super().__init__()
         self.leaf, self.shape = leaf, leaf.image_shape
         self.motion = chosen.backbone in ("slim", "pyramid")
-        self.board = not leaf.is_large_image and chosen.backbone != "impala" and leaf.scale == 1
         if self.motion and not (leaf.is_large_image and leaf.dtype == "uint8"):
             raise InputError(
                 f"the {chosen.backbone} backbone is for frames of bytes, with sides of "
@@ -70,10 +69,11 @@ class Image(nn.Module):
             self.convolutions = nn.Sequential(BoardConv2d(self.shape[0], 16), nn.ReLU(True))
         self.convolutions.to(memory_format=torch.channels_last)  # type: ignore[call-overload]
         # The layers that a CPU's sparse kernels compute, as they print. A user may change them.
-        self._sparse = ""  # for the pass below, so that it compiles nothing
+        self._sparse, self.board = "", False  # for the pass below, so that it compiles nothing
         with torch.no_grad():
             blank = torch.zeros(1, *leaf.shape, dtype=getattr(torch, leaf.dtype))
             self.features: int = self(blank, torch.float32).numel()
+        self.board = not leaf.is_large_image and chosen.backbone != "impala" and leaf.scale == 1
         nature = chosen.backbone in ("auto", "nature") and leaf.is_large_image
         if chosen.backbone == "pyramid" or (nature and self.shape[0] == 4):
             self._sparse = str(self.convolutions)
