@@ -94,7 +94,7 @@ class Algorithm(ABC):
             batch = sample(range(update, update + 1))
             yield batch, self.prepare(batch, update)
 
-    def prepares_ahead(self, updates: range) -> bool:
+    def _prepares_ahead(self, updates: range) -> bool:
         """Whether a second thread should draw from `batches` while these updates are made.
 
         No batch but the first may then read what an update changes.

@@ -215,7 +215,7 @@ class QLearning(Algorithm):
             for rows in (slice(i * size, (i + 1) * size) for i in range(len(group))):
                 yield batch[rows], Law(target.atoms[rows], weights[rows])
 
-    def prepares_ahead(self, updates: range) -> bool:
+    def _prepares_ahead(self, updates: range) -> bool:
         """In a long burst of updates under one target network."""
         group = self._targets_at_once()
         copies = map(self.context.schedule.copies_before, updates[1:])

@@ -142,7 +142,7 @@ class Trainer:
     def _learn_due(self, updates: range) -> list[tuple[Tensor, Update]]:
         """Where it can, the second thread prepares most of a burst while this one begins on it."""
         batches, device = self._prepare(updates), self.context.device
-        if device.type != "cpu" or self.one_core or not self.algorithm.prepares_ahead(updates):
+        if device.type != "cpu" or self.one_core or not self.algorithm._prepares_ahead(updates):
             return self._learn(batches)
         stream = torch_rng_state(device)
         made = self._learn(islice(batches, 1))
