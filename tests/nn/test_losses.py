@@ -91,6 +91,19 @@ def test_a_row_has_one_loss_at_any_batch_size(most_pairs, monkeypatch):
         torch.testing.assert_close(rows(slice(size)).priority, alone[:size].detach())
 
 
+@pytest.mark.parametrize(("kappa", "share_of_the_mean"), [(0.01, 0.044), (1.0, 3.9)])
+def test_a_reward_rarer_than_the_top_level_is_lost_under_a_narrow_huber_width(
+    kappa, share_of_the_mean
+):
+    chance, levels = 1 / 200, levels_of(32)
+    target = Law(torch.tensor([[0.0, 1.0]]), torch.tensor([1 - chance, chance]))
+    odds = levels * chance / ((1 - levels) * (1 - chance))
+    best = odds / (1 + odds) if kappa == 1 else kappa * odds  # expectiles, or inside the width
+    _, gradient = fastest_form(best[None], levels, target, kappa)
+    assert gradient.abs().max() < 1e-7
+    assert best.mean() / chance == pytest.approx(share_of_the_mean, rel=0.02)
+
+
 def test_a_distribution_without_levels_is_refused():
     class Plain(Head):
         def forward(self, features, action=None):
