@@ -24,6 +24,6 @@ def build(options: Options) -> Agent:
     return Agent(
         head=partial(NonCrossingHead, quantiles=options.quantiles, gaps=options.gaps),
         target=full_bellman,
-        loss=partial(quantile_loss, kappa=options.kappa),
+        loss=partial(quantile_loss, kappa=options.kappa, exact_mean=options.exact_mean),
         exact=("full", "quantile"),
     )

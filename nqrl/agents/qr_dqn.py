@@ -1,6 +1,6 @@
 """QR-DQN (Dabney et al., 2018): free quantiles of the return, learned by quantile regression."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from typing import Annotated
 
@@ -17,6 +17,9 @@ class Options:
 
     quantiles: Annotated[int, Field(ge=1, le=4096, description="atoms for each action")] = 32
     kappa: HuberWidth = 1.0
+    exact_mean: Annotated[
+        bool, Field(description="fit the mean by least squares, and only the shape by quantiles")
+    ] = field(default=False, kw_only=True)
 
 
 def build(options: Options) -> Agent:
@@ -24,6 +27,6 @@ def build(options: Options) -> Agent:
     return Agent(
         head=partial(QuantileHead, quantiles=options.quantiles),
         target=full_bellman,
-        loss=partial(quantile_loss, kappa=options.kappa),
+        loss=partial(quantile_loss, kappa=options.kappa, exact_mean=options.exact_mean),
         exact=("full", "quantile"),
     )

@@ -150,10 +150,10 @@ class Hyperparameters:
     ] = 1
     lr: Annotated[float, Field(gt=0, le=1), doc("the learning rate at the start")] = 1e-3
     lr_schedule: Annotated[
-        Literal["constant", "linear", "cosine"],
+        Literal["constant", "linear", "cosine", "cooldown"],
         doc(
-            "how the learning rate changes: constant, or falling to 0 at the last step as linear "
-            "or cosine"
+            "how the learning rate changes: constant, or falling to 0 at the last step as linear, "
+            "cosine or cooldown, which is linear over the last fifth"
         ),
     ] = "linear"
     muon: Annotated[

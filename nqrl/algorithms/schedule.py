@@ -43,7 +43,12 @@ class Schedule:
     def lr_share(self, update: int) -> float:
         """The share of the learning rate that the update with this index uses."""
         done = self._done(update)
-        shares = {"constant": 1, "linear": 1 - done, "cosine": (1 + math.cos(math.pi * done)) / 2}
+        shares = {
+            "constant": 1,
+            "linear": 1 - done,
+            "cosine": (1 + math.cos(math.pi * done)) / 2,
+            "cooldown": min(5 * (1 - done), 1),
+        }
         return shares[self.lr_schedule]
 
     def average_share(self, updates: int, new: int) -> float:

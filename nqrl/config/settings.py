@@ -122,6 +122,7 @@ LATER_KEYS = {
         *("epsilon_repeat", "standardize", "track", "muon"),
     )
 }
+LATER_OPTIONS = {"exact_mean": False}  # likewise, of the built-in agents that have them
 
 
 def without(values: dict[str, Any], options: Any) -> dict[str, Any]:

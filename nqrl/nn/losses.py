@@ -4,7 +4,7 @@ Each takes a prediction, [batch] actions and a target of [batch, J] points y wit
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import torch
 from torch import Tensor
@@ -27,7 +27,14 @@ class Fit:
     """Tensors of any shape. TensorBoard gets their means as train/<name>."""
 
 
-def quantile_loss(prediction: Prediction, action: Tensor, target: Law, kappa: float = 1.0) -> Fit:
+def quantile_loss(
+    prediction: Prediction,
+    action: Tensor,
+    target: Law,
+    kappa: float = 1.0,
+    *,
+    exact_mean: bool = False,
+) -> Fit:
     """Quantile regression (Dabney et al., 2018), which projects the target in W1:
 
         Σₖ Σⱼ wⱼ |τₖ − 1(yⱼ < θₖ)| h(yⱼ − θₖ)
@@ -35,8 +42,19 @@ def quantile_loss(prediction: Prediction, action: Tensor, target: Law, kappa: fl
     θ are the [batch, K] atoms of the [batch] actions, at the levels τ. y and w are the target's
     [batch, J] atoms and weights. h is the Huber function of width `kappa`, divided by `kappa`, or
     the absolute value where that is 0. The loss and the priority are this sum, [batch].
+
+    With `exact_mean`, which needs fixed levels, that sum moves the atoms only about their mean Q.
+    The loss gains K (Q − Σⱼ wⱼ yⱼ)² / 4, which weighs a small error as a `kappa` of 1 does.
     """
-    return quantile_fit(prediction.law(action), target, kappa)
+    law = prediction.law(action)
+    if not exact_mean:
+        return quantile_fit(law, target, kappa)
+    if law.levels is not None and law.levels.dim() > 1:
+        raise TypeError("exact_mean needs a head whose levels are the same in every row")
+    value = law.mean()
+    shape = replace(law, atoms=law.atoms + (value.detach() - value)[:, None])
+    fit = quantile_fit(shape, target, kappa)
+    return replace(fit, loss=fit.loss + law.atoms.shape[-1] / 4 * (value - target.mean()).square())
 
 
 def quantile_fit(law: Law, target: Law, kappa: float) -> Fit:

@@ -2,6 +2,7 @@ import pytest
 import torch
 from hypothesis import given
 from hypothesis import strategies as st
+from scipy.optimize import brentq
 
 from nqrl.nn import Head, Law, Prediction, QuantileHead, quantile_loss, quantile_regression
 from nqrl.nn.quantile_regression import fastest_form, pairwise_form, sorted_form
@@ -102,6 +103,45 @@ def test_a_reward_rarer_than_the_top_level_is_lost_under_a_narrow_huber_width(
     _, gradient = fastest_form(best[None], levels, target, kappa)
     assert gradient.abs().max() < 1e-7
     assert best.mean() / chance == pytest.approx(share_of_the_mean, rel=0.02)
+
+
+class Given(Head):
+    """Its features are its atoms."""
+
+    def __init__(self, levels):
+        super().__init__()
+        self.levels = levels
+
+    def forward(self, features, action=None):
+        return Law(features, uniform(features).weights, self.levels)
+
+
+def with_exact_mean(atoms, target, kappa, levels=None):
+    head = Given(levels_of(atoms.shape[-1]) if levels is None else levels)
+    return quantile_loss(Prediction(head, atoms), None, target, kappa, exact_mean=True).loss.sum()
+
+
+def test_an_exact_mean_shifts_every_level_by_the_one_amount_that_gives_that_mean():
+    levels, target = levels_of(4), uniform(-(1 - levels_of(4000)).log()[None])  # exponential
+    shift = brentq(lambda shift: -(1 - levels - shift).log().mean().item() - 1, -0.12, 0.12)
+    atoms = torch.zeros(1, 4, requires_grad=True)
+    for _ in range(300):
+        atoms.data -= 0.5 * torch.autograd.grad(with_exact_mean(atoms, target, 0), atoms)[0]
+    assert shift > 0.02
+    torch.testing.assert_close(atoms[0], -(1 - levels - shift).log(), atol=5e-3, rtol=0)
+
+
+def test_an_exact_mean_keeps_a_reward_that_is_rarer_than_the_top_level():
+    target = Law(torch.tensor([[0.0, 1.0]]), torch.tensor([199 / 200, 1 / 200]))
+    atoms = torch.zeros(1, 32, requires_grad=True)
+    for _ in range(2000):
+        atoms.data -= 0.01 * torch.autograd.grad(with_exact_mean(atoms, target, 0.01), atoms)[0]
+    assert atoms.mean().item() == pytest.approx(1 / 200, rel=1e-3)
+
+
+def test_an_exact_mean_is_refused_for_sampled_levels():
+    with pytest.raises(TypeError, match="same in every row"):
+        with_exact_mean(torch.ones(2, 3), uniform(torch.ones(2, 3)), 0, torch.rand(2, 3))
 
 
 def test_a_distribution_without_levels_is_refused():

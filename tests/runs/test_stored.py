@@ -34,10 +34,13 @@ def test_a_stored_run_opens_and_goes_on_as_it_did(name):
     assert not np.allclose(expected["resumed"], expected["last"], atol=1e-4)
 
 
-def test_a_stored_run_cannot_go_on_under_a_key_that_it_never_had():
+@pytest.mark.parametrize(
+    ("key", "then", "now"), [("munchausen_alpha", 0, 0.9), ("exact_mean", False, True)]
+)
+def test_a_stored_run_cannot_go_on_under_a_key_that_it_never_had(key, then, now):
     run = shutil.copytree(ROOT / "tests/stored/run-1", "run")
-    with pytest.raises(nqrl.InputError, match="has munchausen_alpha 0"):
-        nqrl.train(resume=run, munchausen_alpha=0.9)
+    with pytest.raises(nqrl.InputError, match=f"has {key} {then}"):
+        nqrl.train(resume=run, **{key: now})
 
 
 def test_an_agent_files_option_wins_over_a_key_that_came_later():

@@ -57,7 +57,12 @@ def test_one_and_eight_environments_keep_one_schedule(
 
 @pytest.mark.parametrize(
     ("kind", "shares"),
-    [("constant", [1] * 5), ("linear", [1, 1, 0.9, 0.1, 0]), ("cosine", [1, 1, 0.9755, 0.0245, 0])],
+    [
+        ("constant", [1] * 5),
+        ("linear", [1, 1, 0.9, 0.1, 0]),
+        ("cosine", [1, 1, 0.9755, 0.0245, 0]),
+        ("cooldown", [1, 1, 1, 0.5, 0]),
+    ],
 )
 def test_the_rate_falls_and_beta_rises_over_the_run(kind, shares):
     schedule = Schedule(

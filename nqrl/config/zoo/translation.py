@@ -135,7 +135,8 @@ def _keys(
             values[option] = getattr(policy, name)
         elif name in network and hasattr(policy, name):
             sieve.refuse(name, f"{agent.name} has no option {option}")
-    return values | ({"kappa": 1} if "kappa" in options else {}) | _ALWAYS | played, given.policy
+    loss = {key: x for key, x in {"kappa": 1, "exact_mean": False}.items() if key in options}
+    return values | loss | _ALWAYS | played, given.policy
 
 
 def _adam_eps(given: OffPolicy, network: Keys, sieve: Sieve) -> float:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple, TypeAlias, TypeVar
 import numpy as np
 
 from nqrl import keys
-from nqrl.config.settings import LATER_KEYS, Settings
+from nqrl.config.settings import LATER_KEYS, LATER_OPTIONS, Settings
 from nqrl.errors import InputError, in_file
 from nqrl.experiments.report import tasks
 from nqrl.experiments.report.tags import EVALUATION
@@ -187,7 +187,7 @@ def _read(folder: Path, manifest: Manifest) -> Record:
         settings = keys.read(Settings, {k: x for k, x in config.items() if k not in LATER_KEYS})
     # Keys are compared by value, and one that is newer than the run has its default.
     later = {key: config[key] for key in LATER_KEYS if key in config}  # which may be an agent's own
-    config |= vars(settings) | {"hidden": list(settings.hidden)} | later
+    config = LATER_OPTIONS | config | vars(settings) | {"hidden": list(settings.hidden)} | later
     config |= {key: str(config[key] or "") for key in ("agent", "env")}
     with suppress(KeyError, TypeError, ValueError):  # it only makes a method's name better
         typed = dict(read_mapping(folder / "finished.json")["keys"])
