@@ -17,7 +17,7 @@ from nqrl.experiments.sweep.plan import FORMAT, Job, by_value
 from nqrl.io.files import refuse_other_format, replacing
 from nqrl.runs.folder import Run
 from nqrl.runs.provenance import user_files
-from nqrl.runs.resuming import MAY_CHANGE, refuse_changes
+from nqrl.runs.resuming import MAY_CHANGE, completed, refuse_changes
 from nqrl.training.callbacks import Callback
 from nqrl.training.launch import launch
 
@@ -108,7 +108,8 @@ class Task:
         if (run := Run(self.folder)).exists():
             stored = run.config()
             kept = {*_CODE, *former_defaults(stored).difference(self.job.keys)}
-            refuse_changes(run, stored, {k: x for k, x in values.items() if k not in kept})
+            asked = {key: x for key, x in values.items() if key not in kept}
+            refuse_changes(run, completed(stored, self.job.keys), asked)
             self._receipt.unlink(missing_ok=True)  # the run may now pass the end that it records
             given = {key: values[key] for key in (*MAY_CHANGE, *_CODE)}
             if given["threads"] is None:  # it keeps its own count, and so its rounding

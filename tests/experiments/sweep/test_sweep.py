@@ -178,7 +178,7 @@ def test_a_local_sweep_divides_the_cores(seeds, flags, threads, in_process, monk
     assert stored == {threads}
 
 
-def test_a_released_run_in_a_sweep_keeps_the_recipe_that_it_began_with(in_process):
+def test_a_released_run_in_a_sweep_keeps_the_recipe_that_it_began_with(in_process, capsys):
     run = shutil.copytree(ROOT / "tests/stored/run-1-atari-lag-1", "run")
     then = read_config(Path(run, "config.yaml"))
     typed = ("steps", "num_envs", "warmup", "update_every", "batch_size", "hidden", "quantiles")
@@ -191,6 +191,9 @@ def test_a_released_run_in_a_sweep_keeps_the_recipe_that_it_began_with(in_proces
     assert main(["sweep", "sweep.yaml", "--out", "out"]) == 0
     assert (run / "finished.json").exists()
     assert read_config(run / "config.yaml")["backbone"] == "slim"
+    Path("sweep.yaml").write_text(as_yaml(keys | {"munchausen_alpha": 0.9}))
+    assert main(["sweep", "sweep.yaml", "--out", "out"]) == 1
+    assert "has munchausen_alpha 0.0, and cannot go on with 0.9" in capsys.readouterr().err
 
 
 def test_a_pre_empted_slurm_job_saves_and_is_requeued():
