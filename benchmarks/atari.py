@@ -52,6 +52,8 @@ def main() -> None:
             report(game, seed, args)
     except nqrl.InputError as error:
         parser.exit(2, f"error: {error}\n")
+    except KeyboardInterrupt:
+        parser.exit(130, "Stopped. The same command goes on.\n")
 
 
 def report(game: str, seed: int, args: argparse.Namespace) -> None:
