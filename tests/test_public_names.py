@@ -1,8 +1,8 @@
 """Nothing that a release made public is lost.
 
 `stored/public-names-0.1.0.yaml` is what `public_names` found in release 0.1.0, with the members of
-the `Policy` and `Evaluation` that it returned, and a `Run`'s `path`. Never edit it. At each
-release, store that release's list beside it with `python -m tests.test_public_names`.
+the `Policy` and `Evaluation` that it returned, and a `Run`'s `path`. Each later release stores its
+own list beside it, with `python -m tests.test_public_names`. Never edit a stored list.
 """
 
 import inspect

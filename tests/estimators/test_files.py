@@ -53,6 +53,14 @@ def test_a_stored_model_of_format_1_still_opens(kind):
         assert load("again.npz").predict(row).ravel() == pytest.approx(RELEASED_MEANS[kind])
 
 
+@pytest.mark.parametrize("kind", ["regressor", "dnet"])
+def test_a_stored_model_of_format_2_predicts_as_it_did(kind):
+    model = load(ROOT / f"tests/stored/{kind}-2.npz")
+    row = pd.DataFrame({"age": [0.5], "sex": ["f"]})
+    predicted = np.append(model.predict_quantiles(row), model.predict(row))
+    assert predicted == pytest.approx(np.loadtxt(ROOT / f"tests/stored/{kind}-2.txt"), abs=1e-5)
+
+
 def test_a_damaged_newer_or_pickled_file_is_refused():
     whole = (ROOT / "tests/stored/dnet-1.npz").read_bytes()
     content = dict(np.load(io.BytesIO(whole)))

@@ -15,7 +15,7 @@ from tests.helpers import ROOT, TINY
 
 
 @pytest.mark.filterwarnings("error::UserWarning")  # such as that a game could not be restored
-@pytest.mark.parametrize("name", ["run-1", "run-1-atari-lag-1"])
+@pytest.mark.parametrize("name", ["run-1", "run-1-atari-lag-1", "run-2", "run-2-tqc"])
 def test_a_stored_run_opens_and_goes_on_as_it_did(name):
     stored = ROOT / "tests/stored" / name
     run = shutil.copytree(stored, "run")
