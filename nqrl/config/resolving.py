@@ -11,7 +11,7 @@ from pydantic_core import to_jsonable_python
 from nqrl import keys, plugins
 from nqrl.agents.registry import BUILT_IN, CONTINUOUS, AgentSource, agent_name, find_agent
 from nqrl.algorithms.rules import Measure, split_risk
-from nqrl.config.settings import LATER_KEYS, LATER_OPTIONS, Offline, Settings, without
+from nqrl.config.settings import LATER_KEYS, Offline, Settings, without
 from nqrl.data.log import Log
 from nqrl.data.log_files import read_log
 from nqrl.envs.construction import Construction
@@ -111,7 +111,6 @@ def resolve(overrides: dict[str, Any], file: Path | None = None) -> Config:
     values = checked(_recipe(family, agent, env)) if family else {}
     if _is_stored(from_file):  # a run that is older than a key keeps what it ran with
         values |= without(LATER_KEYS, agent.options)
-        values |= {key: x for key, x in LATER_OPTIONS.items() if key in values}
     if env.gamma is not None:
         values["gamma"] = env.gamma
     if given.get("preset"):
@@ -155,7 +154,7 @@ def former_defaults(stored: dict[str, Any]) -> set[str]:
     """The keys of a run of release 0.1 that a recipe or preset may since have set otherwise."""
     changed = {"backbone", "kappa", "lag", "max_grad_norm", "epsilon_steps", "epsilon_final"}
     changed |= {"num_envs", "hidden", "n_step", "replay_size", "updates", "batch_size"}
-    changed |= {"target_every", "average_over", "lr_schedule"}
+    changed |= {"target_every", "average_over"}
     return changed if _is_released(stored) else set()
 
 
