@@ -28,7 +28,7 @@ pack() {
 
 tests() { # these folders hold them all, and the others import extras
     timeout 560 python3 -m pytest -q "${selection[@]}" tests/{accel,agents,algorithms,nn,runs} \
-        tests/data/test_replay.py
+        tests/data/test_{replay,windows}.py
 }
 
 ratio() {
