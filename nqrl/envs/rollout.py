@@ -36,12 +36,19 @@ class Rollout:
         self.state: dict[str, Array] = {}  # with a row for each of the present view's
 
     def step(self, act: Act) -> Step:
+        return self.carry_out(*self.decide(act))
+
+    def decide(self, act: Act) -> tuple[View, Decision]:
+        """The first half of a step: what the agent sees, and what it makes of that."""
         view = self.envs.view
         if self.state:
             for values in self.state.values():
                 values[view.first] = 0
             view = view._replace(state=self.state)
-        action, state, extras = Decision.of(act(view))
+        return view, Decision.of(act(view))
+
+    def carry_out(self, view: View, decision: Decision) -> Step:
+        action, state, extras = decision
         step = self.envs.step(action)
         self.state = {name: self._carried(values[~step.ended]) for name, values in state.items()}
         after = step.after._replace(state=state) if state else step.after

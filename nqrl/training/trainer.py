@@ -24,12 +24,14 @@ from nqrl.data.batch import Batch
 from nqrl.data.samplers import Sampler
 from nqrl.envs.copies import EndlessEnvs
 from nqrl.envs.own_vector import OwnVector
-from nqrl.envs.rollout import Rollout
+from nqrl.envs.rollout import Decision, Rollout
 from nqrl.envs.slot import Episode
+from nqrl.envs.vector import View
 from nqrl.io.tables import some
 from nqrl.training.fixed_policy import FixedPolicy
 
 PreparedBatch = tuple[Batch, Any]  # and what the algorithm's `prepare` made of it
+Decided = tuple[View, Decision] | None
 _PIECES = 8  # in which a burst's batches pass from one thread to the other
 
 
@@ -151,7 +153,9 @@ class Trainer:
         waiting, stream = self._waiting, torch_rng_state(self.context.device)
         ahead = partial(self._look_ahead, self.updates + len(waiting))
         if self.algorithm.concurrent and self.updates and not (self._serial or self.one_core):
-            job = self._second_thread.submit(ahead)
+            # A GPU's work is one queue. Acting behind the updates would keep the games waiting.
+            decided = self._decide() if self.context.device.type == "cuda" else None
+            job = self._second_thread.submit(ahead, decided)
             made = self._learn(waiting)
             episodes, self._waiting = job.result()
         else:
@@ -178,10 +182,15 @@ class Trainer:
         return not all(map(torch.equal, stream, torch_rng_state(self.context.device)))
 
     @torch.no_grad()
-    def _play(self) -> list[Episode]:
+    def _decide(self) -> Decided:
+        act = partial(self.algorithm.decide, step=self.step)
+        return self._rollout.decide(act) if self._rollout else None
+
+    @torch.no_grad()
+    def _play(self, decided: Decided = None) -> list[Episode]:
         episodes: list[Episode] = []
-        if self._rollout:
-            step = self._rollout.step(partial(self.algorithm.decide, step=self.step))
+        if self._rollout and (decided := decided or self._decide()):
+            step = self._rollout.carry_out(*decided)
             episodic = self.algorithm.episodic
             self.store.add(step._replace(terminated=step.ended) if episodic else step)
             episodes = [episode for episode in step.episodes if episode]
@@ -202,8 +211,10 @@ class Trainer:
         batch = self.sampler.sample(rows, self.context.schedule.beta(updates.start))
         return batch.to(self.context.device)
 
-    def _look_ahead(self, first: int) -> tuple[list[Episode], list[PreparedBatch]]:
-        return self._play(), list(self._prepare(self._due(first)))
+    def _look_ahead(
+        self, first: int, decided: Decided = None
+    ) -> tuple[list[Episode], list[PreparedBatch]]:
+        return self._play(decided), list(self._prepare(self._due(first)))
 
     def _learn(self, batches: Iterable[PreparedBatch]) -> list[tuple[Tensor, Update]]:
         """Each update, with the serial numbers of its rows."""

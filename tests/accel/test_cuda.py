@@ -1,6 +1,8 @@
 """What a GPU needs. Each test runs on the stand-in, and on CUDA by `pytest -m cuda`."""
 
 from contextlib import nullcontext
+from functools import partial
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -123,3 +125,22 @@ def test_a_run_leaves_no_tensor_on_the_host(agent, env, lag):
     nqrl.train(resume=run, steps=104)
     assert run.manifest().device == "cuda"
     assert np.isfinite(nqrl.evaluate(run, episodes=1, device="cuda").mean)
+
+
+@pytest.mark.usefixtures("_two_memories")
+def test_under_a_lag_the_actions_are_chosen_before_the_updates_and_played_beside_them():
+    keys = {"device": "cuda", "lag": 1, "warmup": 16, "update_every": 16, "updates": 1}
+    trainer, order = trainer_for("CartPole-v1", graphs=False, **keys), []
+    advance(trainer, 64)
+
+    def note(owner, name):
+        method = getattr(owner, name)
+        setattr(owner, name, lambda *args, **keys: order.append(name) or method(*args, **keys))
+
+    note(trainer.algorithm, "act")
+    note(trainer.algorithm, "update")
+    note(trainer.envs, "step")
+    # A second thread that is as late as it can be.
+    trainer._second_thread.submit = lambda *job: SimpleNamespace(result=partial(*job))
+    trainer.round()
+    assert order == ["act", "update", "step"]
