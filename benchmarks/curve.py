@@ -5,7 +5,7 @@ from pathlib import Path
 
 from matplotlib.ticker import EngFormatter
 
-from nqrl.experiments.report.published import dopamine
+from nqrl.experiments.report.published import published_on
 from nqrl.io import plots
 from nqrl.io.events import read_scalars
 from nqrl.io.files import read_mapping
@@ -29,7 +29,7 @@ def main() -> None:
             panel.plot(*curve, label=name)
             rows += [(name, int(step), round(score, 2)) for step, score in curve.T]
     last = max((step for _, step, _ in rows), default=0)
-    published = dopamine(configs[0]["env"], ["QR-DQN", "IQN", "Nature", "Impala"])
+    published = published_on(configs[0]["env"], ["QR-DQN", "IQN", "Nature", "Impala"])
     for name, by_step in published.items() if args.published else ():
         if points := {step: score for step, score in by_step.items() if step <= 2 * last}:
             panel.plot([*points], [*points.values()], "s:", markersize=4, label=name)

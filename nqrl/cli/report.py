@@ -29,8 +29,9 @@ _SUBJECT_FLAGS = {
     "--decimal MARK": "point or comma: the decimal mark of those CSV files",
     "--exact-labels X": "names in such a file that differ only in case or spacing stay apart; "
     "no merges them",
-    "--published [NAME ...]": "draw Dopamine's scores beside Atari runs; choose among the agents "
-    "DQN, C51, QR-DQN, IQN and Rainbow, and the networks Nature and Impala [all five, with Nature]",
+    "--published [NAME ...]": "draw published scores beside Atari runs; choose among BBF, "
+    "DreamerV3, Dopamine's DQN, C51, QR-DQN, IQN and Rainbow, and its networks Nature and Impala "
+    "[all seven, with Nature]",
 }
 _LOOK_FLAGS = {
     "--legend FILE": "a YAML file whose `legend` key has the methods' names and colours [the "

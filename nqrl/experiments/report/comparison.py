@@ -51,8 +51,7 @@ class ComparedRuns:
 
     def normalised(self, record: Record) -> float:
         """Of its final value: the best one would flatter a run that is evaluated often."""
-        zero, one, _ = self.scales[record.task]
-        return float((self.finals[record].value - zero) / (one - zero))
+        return float(self.scales[record.task].normalise(self.finals[record].value))
 
     def scores(self, method: str) -> Scores:
         return [np.array([*map(self.normalised, self.cells[method, t])]) for t in self.common]

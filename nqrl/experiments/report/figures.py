@@ -8,14 +8,15 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 
+from nqrl.envs.protocol import FRAME_SKIP
 from nqrl.experiments.report import statistics
 from nqrl.experiments.report.comparison import ComparedRuns
 from nqrl.experiments.report.layout import Chart
+from nqrl.experiments.report.progress import POINTS, progress, shared_times
 from nqrl.experiments.report.statistics import Estimate, bootstrap, of_a_share
 from nqrl.io.tables import some
 from nqrl.specs import Array
 
-_POINTS = 200  # of a curve, at most
 _ALL_PAIRS = 6  # more methods than this are set against the leader alone
 _AGGREGATES = {
     "interquartile mean": statistics.interquartile_mean,
@@ -25,7 +26,7 @@ _AGGREGATES = {
 }
 _PUBLISHED_STYLES = [
     {"color": "0.35", "linewidth": 0.6, "marker": marker, "mfc": fill, "mew": 0.6, "zorder": 1.9}
-    for fill, marker in product(("white", "0.35"), "osD^v")
+    for fill, marker in product(("white", "0.35"), "osD^vPX")
 ]
 _Lines = dict[str, Sequence[Array]]  # under each name, x and y, and then the ends of any band
 
@@ -39,6 +40,8 @@ def charts(runs: ComparedRuns) -> Iterator[Chart]:
         if len(runs.methods) > 1:
             yield _improvement(runs)
         yield _profiles(runs)
+    if runs.can_rank and len(runs.common) > 1:
+        yield from _aggregate_curves(runs)
 
 
 def _curves(runs: ComparedRuns, clock: str, unit: str) -> Chart:
@@ -50,16 +53,24 @@ def _curves(runs: ComparedRuns, clock: str, unit: str) -> Chart:
     if runs.published and clock == "steps":
         for task, curves in runs.published.items():
             lines[task] |= {name: [*np.transpose([*x.items()])] for name, x in curves.items()}
-        styles |= zip(runs.published_names, _PUBLISHED_STYLES, strict=False)
-        caption += " Dopamine's are published means of training games, with no band."
-    table: list[Any] = [("task", "method", clock, "mean", "low", "high")]
-    for task in lines:
-        for name, line in lines[task].items():
-            table += [(task, name, *point, None, None)[:6] for point in zip(*line, strict=True)]
+        styles |= _published_styles(runs)
+        caption += " The published means have no band."
+    table = [("task", "method", clock, "mean", "low", "high"), *_points(lines)]
     panels = {task: partial(_draw_lines, x, styles) for task, x in lines.items() if x}
     label = runs.tag.label
     title = f"{label[0].upper()}{label[1:]}" if runs.tag.is_score else label
     return Chart(clock, f"{title} against {unit}", caption, table, panels, unit, label, (), styles)
+
+
+def _published_styles(runs: ComparedRuns) -> dict[str, dict[str, Any]]:
+    return dict(zip(runs.published_names, _PUBLISHED_STYLES, strict=False))
+
+
+def _points(panels: Mapping[str, _Lines]) -> Iterator[Sequence[Any]]:
+    """The panel, the line, x, y and the band's two ends, of each point."""
+    for panel, lines in panels.items():
+        for name, line in lines.items():
+            yield from ((panel, name, *x, None, None)[:6] for x in zip(*line, strict=True))
 
 
 def _mean_curves(runs: ComparedRuns, task: str, clock: str) -> _Lines:
@@ -68,18 +79,10 @@ def _mean_curves(runs: ComparedRuns, task: str, clock: str) -> _Lines:
         cell = [run.curve for run in runs.cells.get((method, task), [])]
         times = [getattr(curve, clock) for curve in cell]
         if cell and all((np.diff(each, prepend=0) >= 0).all() for each in times):  # nor NaN
-            grid = _shared_times(times)
+            grid = shared_times(times)
             values = [np.interp(grid, t, x.values) for t, x in zip(times, cell, strict=True)]
             lines[method] = (grid, *bootstrap(statistics.mean, [np.transpose(values)]))
     return lines
-
-
-def _shared_times(times: list[Array]) -> Array:
-    """Where the runs share no time, that at which the last has its first score."""
-    every = np.unique(np.concatenate(times))
-    start = max(each[0] for each in times)
-    inside = every[(every >= start) & (every <= max(min(each[-1] for each in times), start))]
-    return inside if len(inside) <= _POINTS else np.linspace(inside[0], inside[-1], _POINTS)
 
 
 def _aggregates(runs: ComparedRuns) -> Chart:
@@ -92,6 +95,40 @@ def _aggregates(runs: ComparedRuns) -> Chart:
     title, label = f"Aggregates {_over(runs)}", _normalised(runs)
     caption = "With 95% intervals over the seeds, which need at least two on each task."
     return Chart("aggregates", title, caption, table, panels, label, rows=[*runs.methods])
+
+
+def _aggregate_curves(runs: ComparedRuns) -> Iterator[Chart]:
+    """Against steps, which on Atari are counted in frames, and against hours."""
+    found, styles = progress(runs), runs.styles | _published_styles(runs)
+    values = {
+        title: {name: bootstrap(_AGGREGATES[title], x.scores) for name, x in found.items()}
+        for title in ("interquartile mean", "median", "mean")
+    }
+    on_atari = all(runs.by_task[task][0].game for task in runs.common)
+    unit, factor = ("frames", FRAME_SKIP) if on_atari else ("agent steps", 1)
+    clocks = {
+        "steps": (unit, {name: x.steps * factor for name, x in found.items()}),
+        "hours": ("hours of a run", {name: x.hours for name, x in found.items()}),
+    }
+    caption = "With 95% bands over the seeds, which need at least two on each task."
+    if found.keys() - runs.methods.keys():
+        caption += " A published curve is of each game's mean, and its hours are those of a GPU."
+    for clock, (unit, times) in clocks.items():
+        shown = {name: styles[name] for name in found if np.isfinite(times[name]).all()}
+        lines: dict[str, _Lines] = {
+            title: {name: (times[name], *each[name]) for name in shown}
+            for title, each in values.items()
+        }
+        if shown:
+            table = [("statistic", "method", unit, "value", "low", "high"), *_points(lines)]
+            panels = {title: partial(_draw_lines, x, shown) for title, x in lines.items()}
+            title, label = (
+                f"Aggregates {_over(runs)}, against {unit}",
+                f"normalised {runs.tag.noun}",
+            )
+            yield Chart(
+                f"aggregates_{clock}", title, caption, table, panels, unit, label, (), shown
+            )
 
 
 def _improvement(runs: ComparedRuns) -> Chart:
@@ -118,7 +155,7 @@ def _improvement(runs: ComparedRuns) -> Chart:
 
 def _profiles(runs: ComparedRuns) -> Chart:
     every = np.concatenate([task for method in runs.methods for task in runs.scores(method)])
-    thresholds = np.linspace(min(every.min(), 0), max(every.max(), 1), _POINTS + 1)
+    thresholds = np.linspace(min(every.min(), 0), max(every.max(), 1), POINTS + 1)
     profile = partial(statistics.profile, thresholds=thresholds)
     lines: _Lines = {x: (thresholds, *of_a_share(profile, runs.scores(x))) for x in runs.methods}
     table: list[Any] = [("method", "threshold", "share", "low", "high")]

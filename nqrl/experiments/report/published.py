@@ -1,4 +1,4 @@
-"""Dopamine's Atari scores, which dopamine.md credits, and where their protocol is not the runs'."""
+"""The Atari scores that published.md credits, and where their protocol is not the runs'."""
 
 import csv
 from collections.abc import Iterator, Sequence
@@ -15,42 +15,43 @@ from nqrl.io.tables import some
 
 Published = dict[str, dict[int, float]]  # each agent's mean score after each count of agent steps
 
-_AGENTS, _NETWORKS = ("DQN", "C51", "QR-DQN", "IQN", "Rainbow"), ("Nature", "Impala")
+_DOPAMINE, _NETWORKS = ("DQN", "C51", "QR-DQN", "IQN", "Rainbow"), ("Nature", "Impala")
+_EARLY = ("BBF", "DreamerV3")
+HOURS_A_STEP = {
+    "BBF": 12 / 500e3,
+    "DreamerV3": 7.7 * 24 / 50e6,
+    "Rainbow (Dopamine)": 5 * 24 / 50e6,
+}
 # Dopamine's, in nqrl's keys. It plays under the defaults of the v5 ids.
 _PROTOCOL = vars(AtariProtocol()) | {"max_episode_steps": MAX_STEPS, "wrappers": []}
 _EPSILON = 0.01
 
 
-def dopamine(env: str, names: Sequence[str] = _NETWORKS) -> Published:
-    """The training scores on this game, of the agents and the networks in `names`.
+def published_on(env: str, names: Sequence[str] = ()) -> Published:
+    """The scores on this game, of the agents and of Dopamine's networks in `names`.
 
     With no agent it means all, and with no network Nature's.
     """
-    known, wanted = (*_AGENTS, *_NETWORKS), {*map(squeezed, names)}
+    known, wanted = (*_EARLY, *_DOPAMINE, *_NETWORKS), {*map(squeezed, names)}
     for name in names:
         if squeezed(name) not in map(squeezed, known):
-            raise unknown("agent or network of Dopamine,", name, known, f"use {', '.join(known)}")
-    game, curves = (game_of(env) or "").lower(), {}
+            raise unknown("published agent or network", name, known, f"use {', '.join(known)}")
+    agents = [x for x in (*_EARLY, *_DOPAMINE) if squeezed(x) in wanted] or (*_EARLY, *_DOPAMINE)
+    sources = {agent: ("", agent) for agent in agents if agent in _EARLY}
     for network in [x for x in _NETWORKS if squeezed(x) in wanted] or ["Nature"]:
         source = "Dopamine" if network == "Nature" else f"Dopamine, {network}"
-        for agent in [x for x in _AGENTS if squeezed(x) in wanted] or _AGENTS:
-            if row := _rows().get((game, network.lower(), agent)):
-                curves[f"{agent} ({source})"] = {
-                    int(column[:-1]) * 10**6 // FRAME_SKIP: float(score)
-                    for column, score in row.items()
-                    if column.endswith("M") and score
-                }
-    return curves
+        sources |= {f"{x} ({source})": (network.lower(), x) for x in agents if x in _DOPAMINE}
+    game, curves = (game_of(env) or "").lower(), _curves()
+    return {name: curves[game, *key] for name, key in sources.items() if (game, *key) in curves}
 
 
 def beside(
     records: Sequence[Record], tag: str, names: Sequence[str], notes: Notes
 ) -> dict[str, Published]:
-    """Dopamine's points on each Atari task, as far as that task's longest run goes."""
+    """The published points on each Atari task, as far as that task's longest run goes."""
     if tag not in (EVALUATION, TRAINING):
         raise InputError(
-            f"Dopamine published scores, and not {tag}: leave out --published, "
-            f"or give --tag {TRAINING}"
+            f"--published has scores, and not {tag}: leave it out, or give --tag {TRAINING}"
         )
     if not (on_atari := [run for run in records if run.game]):
         raise InputError("--published has Atari scores, and no run is on Atari: leave it out")
@@ -59,13 +60,13 @@ def beside(
         end = max(run.curve.steps[-1] for run in runs) * (1 + SLACK)
         curves[task] = {
             name: reached
-            for name, points in dopamine(task, names).items()
+            for name, points in published_on(task, names).items()
             if (reached := {step: x for step, x in points.items() if step <= end})
         }
     if bare := [task for task in curves if not curves[task]]:
         notes.append(
-            f"Dopamine has no score on {some(bare)} at these steps: "
-            "it covers 60 games, from 250,000 steps on"
+            f"there is no published score on {some(bare)} at these steps: Dopamine's start at "
+            "250,000 steps, and the others at 100,000"
         )
     if compared := [run for run in on_atari if curves[run.task]]:
         notes += _differences(compared, tag)
@@ -75,8 +76,8 @@ def beside(
 def _differences(runs: Sequence[Record], tag: str) -> Iterator[str]:
     if tag == EVALUATION:
         yield (
-            "Dopamine's scores are means of training games, which lag the policy, and these "
-            f"are evaluations: --tag {TRAINING} compares training games"
+            "Dopamine's and DreamerV3's scores are means of training games, which lag the policy, "
+            f"and these are evaluations: --tag {TRAINING} compares training games"
         )
     epsilon = "eval_epsilon" if tag == EVALUATION else "epsilon_final"
     protocols = [x.config if x.manifest else {"sticky_actions": x.sticky_actions} for x in runs]
@@ -91,6 +92,15 @@ def _differences(runs: Sequence[Record], tag: str) -> Iterator[str]:
 
 
 @cache
-def _rows() -> dict[tuple[str, str, str], dict[str, str]]:
-    lines = Path(__file__).with_name("dopamine.csv").read_text().splitlines()
-    return {(x["game"], x["network"], x["agent"]): x for x in csv.DictReader(lines)}
+def _curves() -> dict[tuple[str, str, str], dict[int, float]]:
+    """By the game, Dopamine's network or else "", and the agent."""
+    files = (Path(__file__).with_name(name).read_text() for name in ("dopamine.csv", "early.csv"))
+    return {
+        (row["game"], row.get("network", ""), row["agent"]): {
+            round(float(column[:-1]) * 1e6 / FRAME_SKIP): float(score)
+            for column, score in row.items()
+            if column.endswith("M") and score
+        }
+        for text in files
+        for row in csv.DictReader(text.splitlines())
+    }

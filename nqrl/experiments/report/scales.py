@@ -12,6 +12,7 @@ from nqrl.errors import InputError, in_file, unknown
 from nqrl.experiments.report.records import Record
 from nqrl.experiments.report.tags import Tag
 from nqrl.io.files import read_mapping, refuse_other_format
+from nqrl.specs import Array
 
 FORMAT = 1
 Baselines = dict[str, tuple[float, ...]]  # each task's low score and its high one
@@ -21,6 +22,9 @@ class Scale(NamedTuple):
     zero: float
     one: float  # the better of the two
     source: str
+
+    def normalise(self, values: Array | float) -> Array:
+        return (np.asarray(values) - self.zero) / (self.one - self.zero)
 
 
 def find_scales(

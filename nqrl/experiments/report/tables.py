@@ -34,7 +34,7 @@ def final_values(runs: ComparedRuns) -> Rows:
 
 
 def beside_published(runs: ComparedRuns) -> Rows:
-    """Each method's mean at Dopamine's last point. One that has no score near there is blank."""
+    """Each method's mean at the last published point. One that has no score near there is blank."""
 
     def mean(method: str, task: str, step: int) -> float | None:
         cell = [run.curve for run in runs.cells.get((method, task), [])]

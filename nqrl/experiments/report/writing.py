@@ -66,7 +66,7 @@ def report(
     """Compare runs as `nqrl report` does, and return the path of the page that it writes.
 
     The keywords are the command's flags. `runs` and `scores` each take a path or a list of paths.
-    `published` is True, or names some of Dopamine's agents and networks. `legend` is a sweep file,
+    `published` is True, or names some agents and Dopamine's networks. `legend` is a sweep file,
     or a mapping such as `{"nq_dqn": "NQ-DQN", "dqn": {"name": "DQN", "colour": "grey"}}`.
     Whatever makes the comparison doubtful is raised as a warning, and written on the page.
 
@@ -147,8 +147,9 @@ def _write(folder: Path, runs: ComparedRuns, notes: Notes, figures: list[str]) -
     parts = [page.notes(notes), page.table(f"Final {tag.noun}s", caption, final)]
     if runs.published_names:
         caption = (
-            "Means at equal frames, with the runs' interpolated between their points. Dopamine's "
-            "are of training games over 5 seeds (Castro et al., 2018; github.com/google/dopamine)."
+            "Means at equal frames, with the runs' interpolated between their points. The others "
+            "are from Dopamine (Castro et al., 2018; github.com/google/dopamine), BBF (Schwarzer "
+            "et al., 2023) and DreamerV3 (Hafner et al., 2023; github.com/danijar/dreamerv3)."
         )
         write_csv(folder / "published.csv", rows := tables.beside_published(runs))
         parts.append(page.table("Beside published scores", caption, rows))

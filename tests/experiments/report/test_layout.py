@@ -97,7 +97,8 @@ def test_every_figure_fits_the_paper_with_all_its_text_legible(
                 assert sheet.get_figheight() <= 9
                 assert min(axes.bbox.size.min() for axes in sheet.axes) > 0.3 * sheet.dpi
             names.append(chart.name)
-    assert names == ["steps", "aggregates", "improvement", "profiles"]
+    assert names[:4] == ["steps", "aggregates", "improvement", "profiles"]
+    assert names[4:] == ["aggregates_steps"] * (tasks > 1)
 
 
 def test_the_check_finds_a_legend_that_is_cut_off_and_labels_on_top_of_each_other():

@@ -1,4 +1,4 @@
-"""Other tools' scores, and Dopamine's."""
+"""Other tools' scores, and the published ones."""
 
 from collections import OrderedDict
 from pathlib import Path
@@ -214,13 +214,41 @@ def test_dopamine_is_drawn_at_equal_frames_with_no_interval_and_no_rank(capsys, 
     assert "evaluations" not in warned
 
 
+def test_the_aggregates_are_drawn_against_frames_and_hours_beside_the_published_ones(charts):
+    ends = {"Breakout": (1.7, 30.5), "Pong": (-20.7, 14.6), "Qbert": (163.9, 13455)}
+    for (game, (random, human)), share in zip(ends.items(), (0.2, 0.4, 1.2), strict=True):
+        fake(f"runs/{game}", [1], **PONG | {"env": f"ALE/{game}-v5", "steps": 500_000})
+        Path(f"runs/{game}/evaluations.csv").write_text(
+            f"step,seconds,mean,std,cut\n250000,900,{random},0,0\n"
+            f"500000,{3000 * share},{random + share * (human - random)},0,0"
+        )
+    assert reported("runs", "--published", "bbf", "IQN") == 0
+
+    def curve(file, statistic, method):
+        rows = (x for x in table(file) if (x["statistic"], x["method"]) == (statistic, method))
+        return np.array([[*row.values()][2:4] for row in rows], float)
+
+    ours = curve("aggregates_steps.csv", "median", "dqn")
+    assert ours == pytest.approx(np.array([[1e6, 0], [2e6, 0.4]]))
+    ours = curve("aggregates_hours.csv", "mean", "dqn")
+    assert ours == pytest.approx(np.array([[0.25, 0], [0.5, 0.6]]))
+    last = {row["task"]: float(row["BBF"]) for row in table("published.csv")}
+    assert round(last["Qbert"]) == 12_189
+    mean = np.mean([(last[game] - low) / (high - low) for game, (low, high) in ends.items()])
+    assert curve("aggregates_hours.csv", "mean", "BBF")[-1] == pytest.approx([12, mean])
+    assert [[*chart.legend] for chart in charts[-2:]] == [
+        ["dqn", "BBF", "IQN (Dopamine)"],
+        ["dqn", "BBF"],
+    ]
+
+
 @pytest.mark.parametrize(
     ("env", "words", "status", "message"),
     [
         ("CartPole-v1", [], 2, "no run is on Atari"),
-        ("ALE/Pong-v5", ["--tag", "train/loss"], 2, "published scores, and not train/loss"),
+        ("ALE/Pong-v5", ["--tag", "train/loss"], 2, "has scores, and not train/loss"),
         ("ALE/Pong-v5", ["Rainbo"], 2, "did you mean 'Rainbow'"),
-        ("ALE/Pong-v5", [], 0, "Dopamine has no score on Pong"),
+        ("ALE/Pong-v5", [], 0, "no published score on Pong"),
     ],
 )
 def test_published_says_when_it_has_nothing_to_draw(env, words, status, message, capsys):

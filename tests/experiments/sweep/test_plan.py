@@ -4,6 +4,7 @@ import pytest
 
 from nqrl import InputError
 from nqrl.config.resolving import resolve
+from nqrl.experiments.report.published import published_on
 from tests.experiments.helpers import jobs_of
 from tests.helpers import ROOT
 
@@ -118,6 +119,12 @@ def test_a_faulty_file_is_named_with_its_fault(text, message):
         planned(text)
 
 
-@pytest.mark.parametrize("file", sorted((ROOT / "sweeps").glob("*.yaml")), ids=lambda x: x.name)
+@pytest.mark.parametrize("file", sorted((ROOT / "sweeps").glob("nq_vs_qr*")), ids=lambda x: x.name)
 def test_the_shipped_sweeps_compare_nq_dqn_with_qr_dqn(file):
     assert {job.keys["agent"] for job in jobs_of(file)} == {"nq_dqn", "qr_dqn"}
+
+
+def test_every_game_of_the_atari_suite_has_all_the_published_scores():
+    games = {job.keys["env"] for job in jobs_of(ROOT / "sweeps/atari26.yaml")}
+    assert len(games) == 26
+    assert all(len(published_on(game, ["BBF", "DreamerV3", "Rainbow"])) == 3 for game in games)
