@@ -117,7 +117,7 @@ class Context:
 
     @cached_property
     def _filters(self) -> WeakValueDictionary[int, Tensor]:
-        """By id, those of the built-in backbones that end in dense layers. Muon may train them."""
+        """By id, those that Muon may train. A built-in backbone must end in dense layers."""
         return WeakValueDictionary()
 
     def rng(self, name: str) -> np.random.Generator:
@@ -171,7 +171,9 @@ class Context:
                 make_noisy(top, config.noisy_sigma)
         kind = ThresholdNetwork if self.objective else Network
         network = kind(trunk, top, self.precision).to(self.device)
-        if dense and not backbone:
+        if isinstance(trunk, OwnBackbone):
+            self._filters.update((id(x), x) for x in trunk.filters())
+        elif dense:
             self._filters.update((id(x), x) for x in trunk.parameters() if x.ndim == 4)
         return network
 

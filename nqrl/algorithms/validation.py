@@ -17,6 +17,7 @@ from nqrl.envs.rollout import Act, Rollout
 from nqrl.envs.vector import Step, View
 from nqrl.errors import InputError
 from nqrl.nn import Fit, Law, Prediction
+from nqrl.nn.backbone import OwnBackbone
 from nqrl.nn.network import Network
 from nqrl.specs import Array, Interface
 
@@ -47,11 +48,11 @@ def idle_keys(
         yield {"double_q", "policy"}, "the agent's target never calls `next_action`"
     if context.fixed_policy:
         yield {"double_q", "bonus"}, "a fixed policy picks the actions"
-    if agent.backbone:
-        yield (
-            {"backbone", "hidden", "layer_norm", "standardize", "muon"},
-            "the agent brings its own backbone",
-        )
+    if isinstance(network.backbone, OwnBackbone):
+        own = "the agent brings its own backbone"
+        yield {"backbone", "hidden", "layer_norm", "standardize"}, own
+        if not network.backbone.filters():
+            yield {"muon"}, f"{own}, without both sparse layers and a layer norm"
     if agent.optimizer:
         yield {"adam_eps", "muon"}, "the agent brings its own optimizer"
 

@@ -10,7 +10,7 @@ import torch
 from torch import Tensor, nn
 
 from nqrl.accel.dense import Dense
-from nqrl.accel.frames import autocast_dtype
+from nqrl.accel.frames import SparseStage, SparseStem, autocast_dtype
 from nqrl.errors import InputError
 from nqrl.nn.images import Convolutions, Image
 from nqrl.scaling import FARTHEST, centre_and_scale
@@ -68,6 +68,13 @@ class OwnBackbone(nn.Module):
 
     def forward(self, observation: Sequence[Tensor]) -> Tensor:
         return self.module.train(torch.is_grad_enabled())(*observation)
+
+    def filters(self) -> list[Tensor]:
+        """Muon's: those of its sparse layers, if it has a layer norm to undo their growth."""
+        layers = list(self.modules())
+        if not any(isinstance(layer, nn.LayerNorm) for layer in layers):
+            return []
+        return [layer.weight for layer in layers if isinstance(layer, SparseStem | SparseStage)]
 
 
 def _encoder(leaf: Leaf, images: Convolutions, standardize: bool) -> "Image | _Vector | _Category":

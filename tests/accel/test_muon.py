@@ -9,6 +9,7 @@ from nqrl.accel.adam import Adam
 from nqrl.accel.muon import Muon, orthogonalized
 from nqrl.agents import dqn
 from nqrl.errors import InputError
+from nqrl.nn import SparseStem
 from tests.helpers import trainer_for
 
 
@@ -78,4 +79,14 @@ class OwnConvolution(nn.Conv2d):
 )
 def test_by_default_muon_trains_only_the_backbone_that_it_was_tuned_on(keys, kind):
     (optimizer,) = trainer_for("Pong", num_envs=1, **keys).algorithm.optimizers
+    assert type(optimizer.inner) is kind
+
+
+@pytest.mark.parametrize(("last", "kind"), [(nn.LayerNorm, Muon), (nn.Identity, Adam)])
+def test_own_sparse_layers_keep_muon_under_a_layer_norm(last, kind):
+    def backbone(leaves):
+        return nn.Sequential(SparseStem(4, 16), nn.MaxPool2d(20), nn.Flatten(), last(16))
+
+    agent = replace(dqn.build(dqn.Options()), backbone=backbone)
+    (optimizer,) = trainer_for("Pong", num_envs=1, agent=agent, hidden=[256]).algorithm.optimizers
     assert type(optimizer.inner) is kind

@@ -122,13 +122,9 @@ def _aggregate_curves(runs: ComparedRuns) -> Iterator[Chart]:
         if shown:
             table = [("statistic", "method", unit, "value", "low", "high"), *_points(lines)]
             panels = {title: partial(_draw_lines, x, shown) for title, x in lines.items()}
-            title, label = (
-                f"Aggregates {_over(runs)}, against {unit}",
-                f"normalised {runs.tag.noun}",
-            )
-            yield Chart(
-                f"aggregates_{clock}", title, caption, table, panels, unit, label, (), shown
-            )
+            name, title = f"aggregates_{clock}", f"Aggregates {_over(runs)}, against {unit}"
+            label = f"normalised {runs.tag.label}"
+            yield Chart(name, title, caption, table, panels, unit, label, legend=shown)
 
 
 def _improvement(runs: ComparedRuns) -> Chart:
