@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from nqrl import keys, seeds
 from nqrl.accel.adam import Adam
+from nqrl.accel.dense import Dense
 from nqrl.accel.graphs import Recorder
 from nqrl.accel.muon import Muon
 from nqrl.accel.process import seeded_torch
@@ -116,8 +117,8 @@ class Context:
         return Recorder(self.graphs)
 
     @cached_property
-    def _filters(self) -> WeakValueDictionary[int, Tensor]:
-        """By id, those that Muon may train. A built-in backbone must end in dense layers."""
+    def _muons(self) -> WeakValueDictionary[int, Tensor]:
+        """By id, the weights that Muon may train. A built-in backbone must end in dense layers."""
         return WeakValueDictionary()
 
     def rng(self, name: str) -> np.random.Generator:
@@ -172,9 +173,11 @@ class Context:
         kind = ThresholdNetwork if self.objective else Network
         network = kind(trunk, top, self.precision).to(self.device)
         if isinstance(trunk, OwnBackbone):
-            self._filters.update((id(x), x) for x in trunk.filters())
+            self._muons.update((id(x), x) for x in trunk.filters())
         elif dense:
-            self._filters.update((id(x), x) for x in trunk.parameters() if x.ndim == 4)
+            self._muons.update((id(x), x) for x in trunk.parameters() if x.ndim == 4)
+            matrices = (x.weight for x in trunk.modules() if type(x) is Dense)
+            self._muons.update((id(x), x) for x in matrices)
         return network
 
     def features(self, network: Network) -> int:
@@ -194,13 +197,14 @@ class Context:
     ) -> Optimizer:
         """Adam, or what `make(parameters, lr)` returns. The rate is by default the run's `lr`.
 
-        Under the key `muon`, Muon takes Adam's place for the filters of the run's backbone.
+        Under the keys `muon` and `muon_dense`, Muon takes Adam's place in the run's backbone.
         """
         config, trained = self.hyperparameters, list(parameters)
         rate = config.lr if lr is None else lr
-        filters = [each for each in trained if id(each) in self._filters]
-        if not make and filters and config.muon:
-            return Optimizer(Muon(trained, rate, config.adam_eps, filters, config.muon), trained)
+        muons = (x for x in trained if id(x) in self._muons)
+        multiples = {x: config.muon if x.ndim == 4 else config.muon_dense for x in muons}
+        if not make and (multiples := {x: each for x, each in multiples.items() if each}):
+            return Optimizer(Muon(trained, rate, config.adam_eps, multiples), trained)
         if not make:
             return Optimizer(Adam(trained, rate, config.adam_eps), trained)
         if self.graphs:

@@ -13,7 +13,7 @@ update_every: 16
 updates: 1
 batch_size: 128
 target_every: 1_600
-lr: 1e-3
+lr: 3e-3
 lr_schedule: linear
 epsilon_final: 0.01
 epsilon_steps: 30_000
