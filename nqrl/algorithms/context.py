@@ -13,7 +13,6 @@ from torch import Tensor, nn
 
 from nqrl import keys, seeds
 from nqrl.accel.adam import Adam
-from nqrl.accel.dense import Dense
 from nqrl.accel.graphs import Recorder
 from nqrl.accel.muon import Muon
 from nqrl.accel.process import seeded_torch
@@ -117,8 +116,8 @@ class Context:
         return Recorder(self.graphs)
 
     @cached_property
-    def _muons(self) -> WeakValueDictionary[int, Tensor]:
-        """By id, the weights that Muon may train. A built-in backbone must end in dense layers."""
+    def _filters(self) -> WeakValueDictionary[int, Tensor]:
+        """By id, those that Muon may train. A built-in backbone must end in dense layers."""
         return WeakValueDictionary()
 
     def rng(self, name: str) -> np.random.Generator:
@@ -163,9 +162,9 @@ class Context:
                     f"a backbone must return [batch, features], not {list(features.shape)}"
                 )
             top = head(features.shape[1], self.interface.actions)
-            for layer in top.modules() if config.clip_rewards else ():
-                if isinstance(layer, Rescaled):  # their unit is known, and a smaller one is slower
-                    layer.scale.fill_(1)
+            if config.clip_rewards:
+                for layer in [x for x in top.modules() if isinstance(x, Rescaled)]:
+                    layer.expect_clipped_rewards()
             if config.dueling:
                 make_dueling(top)
             if config.noisy:
@@ -173,11 +172,9 @@ class Context:
         kind = ThresholdNetwork if self.objective else Network
         network = kind(trunk, top, self.precision).to(self.device)
         if isinstance(trunk, OwnBackbone):
-            self._muons.update((id(x), x) for x in trunk.filters())
+            self._filters.update((id(x), x) for x in trunk.filters())
         elif dense:
-            self._muons.update((id(x), x) for x in trunk.parameters() if x.ndim == 4)
-            matrices = (x.weight for x in trunk.modules() if type(x) is Dense)
-            self._muons.update((id(x), x) for x in matrices)
+            self._filters.update((id(x), x) for x in trunk.parameters() if x.ndim == 4)
         return network
 
     def features(self, network: Network) -> int:
@@ -197,14 +194,13 @@ class Context:
     ) -> Optimizer:
         """Adam, or what `make(parameters, lr)` returns. The rate is by default the run's `lr`.
 
-        Under the keys `muon` and `muon_dense`, Muon takes Adam's place in the run's backbone.
+        Under the key `muon`, Muon takes Adam's place for the filters of the run's backbone.
         """
         config, trained = self.hyperparameters, list(parameters)
         rate = config.lr if lr is None else lr
-        muons = (x for x in trained if id(x) in self._muons)
-        multiples = {x: config.muon if x.ndim == 4 else config.muon_dense for x in muons}
-        if not make and (multiples := {x: each for x, each in multiples.items() if each}):
-            return Optimizer(Muon(trained, rate, config.adam_eps, multiples), trained)
+        filters = [each for each in trained if id(each) in self._filters]
+        if not make and filters and config.muon:
+            return Optimizer(Muon(trained, rate, config.adam_eps, filters, config.muon), trained)
         if not make:
             return Optimizer(Adam(trained, rate, config.adam_eps), trained)
         if self.graphs:

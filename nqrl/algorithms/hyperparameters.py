@@ -186,9 +186,6 @@ class Hyperparameters:
             "leaves them to Adam"
         ),
     ] = 0.0
-    muon_dense: Annotated[
-        float, Field(ge=0, le=1000), doc("the same for the backbone's dense layers")
-    ] = 0.0
     adam_eps: Annotated[
         float, Field(gt=0), doc("the small number that the Adam optimiser adds to its denominator")
     ] = 1e-4

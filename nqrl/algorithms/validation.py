@@ -50,11 +50,11 @@ def idle_keys(
         yield {"double_q", "bonus"}, "a fixed policy picks the actions"
     if isinstance(network.backbone, OwnBackbone):
         own = "the agent brings its own backbone"
-        yield {"backbone", "hidden", "layer_norm", "standardize", "muon_dense"}, own
+        yield {"backbone", "hidden", "layer_norm", "standardize"}, own
         if not network.backbone.filters():
             yield {"muon"}, f"{own}, without both sparse layers and a layer norm"
     if agent.optimizer:
-        yield {"adam_eps", "muon", "muon_dense"}, "the agent brings its own optimizer"
+        yield {"adam_eps", "muon"}, "the agent brings its own optimizer"
 
 
 class BlankEnvs:

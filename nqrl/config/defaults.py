@@ -76,8 +76,6 @@ def implied(task: Task, agent: AgentSource, values: dict[str, Any]) -> dict[str,
     normalized = settings.layer_norm and settings.hidden  # which undoes the filters' growth
     if settings.muon and not (settings.backbone == "pyramid" and normalized):
         found["muon"] = 0.0
-    if not found.get("muon", settings.muon):
-        found["muon_dense"] = 0.0
     if task.family == "minatar" and not task.shows_small_images(settings):
         found["backbone"] = "auto"
     has_grid = agent.base == "c51" and not agent.redefines("support")

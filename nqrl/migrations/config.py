@@ -47,7 +47,6 @@ _SINCE_0_2: dict[str, Any] = {
     "recurrent": False,
     "sequence": 32,
     "hindsight": False,
-    "muon_dense": 0.0,
 }
 _OF_A_LOG = {"bcq": 0.0, "leeway": 1.0, "holdout": 0.0}  # since 0.3
 _VARIANT = {"mode": None, "difficulty": None}  # of an Atari game, since 0.2

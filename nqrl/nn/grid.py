@@ -1,4 +1,4 @@
-"""C51's head, on a grid that follows the returns."""
+"""C51's head, on grids that follow the returns."""
 
 import math
 
@@ -14,6 +14,7 @@ _NEGLIGIBLE = 1e-3  # a target's atom that is lighter need not lie on the grid
 _MARGIN = 0.3  # in asinh, so that the ends lie about a third beyond the farthest targets
 _FINEST = 1e-3  # the least width, as a share of the range
 _UNSEEN = 1e-2  # the weight that a point beyond the old grid starts with, as a share of its end's
+_STRETCH = 1.5  # an even grid's new end, over the farthest target
 
 
 class AdaptiveGridHead(CategoricalHead):
@@ -106,6 +107,27 @@ class AdaptiveGridHead(CategoricalHead):
         self.logits.mix(mixture.float(), (total.log() - mixture @ usual.log()).float())
         self.usual.copy_(total / total.sum())
         self.grid.copy_(grid)
+
+
+class EvenGridHead(AdaptiveGridHead):
+    """For rewards of about 1: C51's 51 even points from −10 to 10, until a target lies beyond them.
+
+    That end then moves out. On Atari this learns sooner than a grid that is fitted to the returns.
+    """
+
+    def __init__(self, features: int, actions: int) -> None:
+        super().__init__(features, actions, 51)
+        self.grid.copy_(torch.linspace(-10, 10, len(self.grid)))
+        self.laid_for[1], self._times_laid = 1, 1
+
+    @torch.no_grad()
+    def end_round(self) -> None:
+        low, high, first, last = torch.cat([self.statistics[2:], self.grid[[0, -1]]]).tolist()
+        if math.isfinite(high - low) and (low < first or last < high):
+            first = _STRETCH * low if low < first else first
+            last = _STRETCH * high if last < high else last
+            self._regrid(torch.linspace(first, last, len(self.grid)).to(self.grid))
+            self._times_laid += 1
 
 
 def _cell_edges(grid: Tensor) -> Tensor:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from nqrl import functional
-from nqrl.nn.grid import AdaptiveGridHead
+from nqrl.nn.grid import AdaptiveGridHead, EvenGridHead
 from nqrl.nn.heads import Head
 from nqrl.nn.law import Law
 from nqrl.nn.layers import PerAction
@@ -52,6 +52,10 @@ class Rescaled(RunningUnit, Head):
     def unit(self) -> Tensor:
         return self.scale
 
+    def expect_clipped_rewards(self) -> None:
+        """Before it learns. Their unit is known, and a smaller one would be slower."""
+        self.scale.fill_(1)
+
     def transform(self, ratio: Tensor, offset: Tensor) -> None:
         self.inner.transform(ratio, offset)
 
@@ -69,6 +73,10 @@ class CrossEntropyMean(Rescaled):
     def __init__(self, features: int, actions: int, head: Callable[[int, int], Head]) -> None:
         super().__init__(features, actions, head)
         self.categorical = AdaptiveGridHead(features, actions, _GRID_POINTS)
+
+    def expect_clipped_rewards(self) -> None:
+        super().expect_clipped_rewards()
+        self.categorical = EvenGridHead(*self.categorical.logits.shape[:2])
 
     def _offset(
         self, law: Law, features: Tensor, action: Tensor | None

@@ -42,7 +42,6 @@ def refuse_idle_keys(config: Config, algorithm: Algorithm, sampler: Sampler) -> 
         (settings.backbone != "impala", _FOR_IMPALA, "--backbone is not impala"),
         ("vector" not in kinds, {"standardize"}, "no part of the observation is a vector"),
         ("image" not in kinds, {"muon"}, "no part of the observation is an image"),
-        (settings.noisy or not settings.hidden, {"muon_dense"}, "there is no plain dense layer"),
         (config.log, _FOR_PLAYING, "the run learns from a log's single transitions"),
         (not settings.init_from, {"init_checkpoint", "init_only"}, "there is no --init-from"),
         (not config.env.name, {"max_episode_steps"}, "there is no --env"),

@@ -19,13 +19,13 @@ def test_orthogonalizing_keeps_the_singular_vectors_and_evens_their_values(shape
     torch.manual_seed(0)
     left, _, right = torch.linalg.svd(torch.randn(shape), full_matrices=False)
     values = size * torch.logspace(0, -2, min(shape))
-    found = left.T @ orthogonalized((left * values @ right)[None])[0] @ right.T
+    found = left.T @ orthogonalized(left * values @ right) @ right.T
     torch.testing.assert_close(found, found.diag().diag(), atol=1e-3, rtol=0)
     assert 0.6 < found.diag().min() <= found.diag().max() < 1.3
 
 
 def test_a_gradient_of_zero_moves_nothing():
-    assert not orthogonalized(torch.zeros(1, 3, 4)).any()
+    assert not orthogonalized(torch.zeros(3, 4)).any()
 
 
 @pytest.mark.parametrize("layout", [torch.contiguous_format, torch.channels_last])
@@ -35,7 +35,7 @@ def test_filters_move_as_under_torchs_muon_and_the_rest_as_under_adam(layout):
     start = layer.weight.detach().flatten(1).clone()
     matrix, bias = nn.Parameter(start.clone()), deepcopy(layer.bias)
     optimizers = (
-        Muon(layer.parameters(), 0.01, 1e-8, {layer.weight: 3}),
+        Muon(layer.parameters(), 0.01, 1e-8, [layer.weight], multiple=3),
         torch.optim.Muon([matrix], 0.03, 0, nesterov=False, adjust_lr_fn="match_rms_adamw"),
         Adam([bias], 0.01, 1e-8),
     )
@@ -47,20 +47,6 @@ def test_filters_move_as_under_torchs_muon_and_the_rest_as_under_adam(layout):
     assert torch.equal(layer.bias, bias)
     # torch's computes in bfloat16.
     assert (layer.weight.flatten(1) - matrix).norm() < 0.03 * (matrix - start).norm()
-
-
-def test_each_block_of_a_dense_layer_moves_as_under_torchs_muon():
-    torch.manual_seed(0)
-    weight = nn.Parameter(torch.zeros(128, 100))
-    blocks = [nn.Parameter(torch.zeros(64, 100)) for _ in range(2)]
-    ours = Muon([weight], 0.01, 1e-8, {weight: 3})
-    theirs = torch.optim.Muon(blocks, 0.03, 0, nesterov=False, adjust_lr_fn="match_rms_adamw")
-    for _ in range(3):
-        blocks[0].grad, blocks[1].grad = torch.randn(64, 100), 1e3 * torch.randn(64, 100)
-        weight.grad = torch.cat([block.grad for block in blocks])
-        ours.step()
-        theirs.step()
-    assert (weight - torch.cat(blocks)).norm() < 0.03 * weight.norm()
 
 
 def test_muon_is_refused_where_there_is_no_convolution():

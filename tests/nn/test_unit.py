@@ -18,6 +18,7 @@ from nqrl.nn import (
     QuantileHead,
     Rescaled,
     categorical_loss,
+    quantile_loss,
 )
 from nqrl.nn.layers import make_dueling
 from nqrl.nn.rescaled import LeastSquaresMean
@@ -96,3 +97,20 @@ def test_the_grid_reaches_a_huge_reward_and_keeps_its_prediction_and_most_of_its
         assert each.grid[-1] > 3000
         assert moments(each) == pytest.approx(before, abs=0.1)
         assert ((each.grid - 3).abs() < 2).sum() >= 6  # an even grid would have one point here
+
+
+def test_the_grid_of_clipped_rewards_is_even_and_stretches_to_keep_a_large_mean():
+    torch.manual_seed(0)
+    head, features = CrossEntropyMean(2, 1, HEADS["elu"]), torch.ones(1, 2)
+    head.expect_clipped_rewards()
+    optimizer, action = torch.optim.Adam(head.parameters(), 0.1), torch.zeros(1, dtype=int)
+    for goal, ends in ((3.0, [-10, 10]), (80.0, [-10, 120])):
+        target = Law(torch.tensor([[goal]]), torch.ones(1))
+        for _ in range(150):
+            head.adapt(target)
+            head.end_round()
+            optimizer.zero_grad()
+            quantile_loss(Prediction(head, features), action, target, 0).loss.sum().backward()
+            optimizer.step()
+        torch.testing.assert_close(head.categorical.grid, torch.linspace(*ends, 51))
+        assert head.mean(features).item() == pytest.approx(goal, rel=0.03)

@@ -24,7 +24,6 @@ adam_eps: 1.5e-4
 max_grad_norm: 10
 epsilon_start: 0 # the noisy layers explore
 epsilon_final: 0
-epsilon_repeat: 1
 eval_every: 10_000
 eval_epsilon: 0.001
 checkpoint_every: 10_000

@@ -29,7 +29,6 @@ max_grad_norm: 10
 epsilon_start: 1.0
 epsilon_final: 0.01
 epsilon_steps: 1_000_000
-epsilon_repeat: 1
 eval_every: 250_000
 eval_epsilon: 0.001
 checkpoint_every: 250_000

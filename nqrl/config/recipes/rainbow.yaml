@@ -30,7 +30,6 @@ atari: # the published settings: 200M frames, and 7.2 GB of replay
   lr: 6.25e-5
   muon: 0
   adam_eps: 1.5e-4
-  epsilon_repeat: 1
   eval_every: 250_000
   eval_epsilon: 0.001
   checkpoint_every: 250_000

@@ -35,7 +35,6 @@ adam_eps: 1.95e-5 # 0.005 / batch_size
 max_grad_norm: 10
 epsilon_schedule: exponential
 epsilon_steps: 2_000_000
-epsilon_repeat: 1
 eval_every: 250_000
 checkpoint_every: 250_000
 log_every: 10_000

@@ -20,8 +20,7 @@ Positive = Annotated[float, Field(gt=0)]
 _ALWAYS: Keys = {"lag": 0, "layer_norm": False, "average_over": 1, "prioritized": False}
 _ALWAYS |= {"clip_rewards": False, "precision": "float32", "recurrent": False, "hindsight": False}
 _IN_Q_LEARNING: Keys = {"double_q": False, "dueling": False, "noisy": False, "munchausen_alpha": 0}
-_IN_Q_LEARNING |= {"bonus": 0, "epsilon_repeat": 1, "epsilon_schedule": "linear"}
-_IN_Q_LEARNING |= {"muon": 0, "muon_dense": 0}
+_IN_Q_LEARNING |= {"bonus": 0, "epsilon_repeat": 1, "epsilon_schedule": "linear", "muon": 0}
 
 
 def _in_steps(given: Any) -> Any:
