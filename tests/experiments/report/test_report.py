@@ -52,7 +52,7 @@ def test_a_report_s_files_hold_the_normalised_scores_aggregates_and_curves(capsy
     assert [float(x["seconds"]) for x in ours] == [4]  # the one time that all three seeds span
     assert float(ours[0]["mean"]) == pytest.approx((30.5 + (1 + 29.5 / 3) + 2) / 3)
     sources = [link for _, x in Page().tags for link in (x.get("src"), x.get("href")) if link]
-    assert len(sources) == 6
+    assert len(sources) == 8
     assert all(link.startswith("data:") for link in sources)
     assert r"nq\_dqn" in Path("out/table.tex").read_text()
 
