@@ -150,10 +150,10 @@ def test_nothing_is_captured_while_the_second_thread_works(gpu, monkeypatch):
     trainer, working = trainer_for("CartPole-v1", lag=1, device=gpu, epsilon_steps=60), Lock()
     look_ahead, graph, overlaps = trainer._look_ahead, torch.cuda.graph, []
 
-    def slowly(first):
+    def slowly(*given):
         with working:
             sleep(0.02)
-            return look_ahead(first)
+            return look_ahead(*given)
 
     trainer._look_ahead = slowly
     monkeypatch.setattr(
