@@ -112,7 +112,7 @@ class AdaptiveGridHead(CategoricalHead):
 class EvenGridHead(AdaptiveGridHead):
     """For rewards of about 1: C51's 51 even points from −10 to 10, until a target lies beyond them.
 
-    That end then moves out. On Atari this learns sooner than a grid that is fitted to the returns.
+    That end then moves out. On Breakout, a finer grid that followed the returns overestimated.
     """
 
     def __init__(self, features: int, actions: int) -> None:
