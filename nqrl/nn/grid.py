@@ -70,7 +70,6 @@ class AdaptiveGridHead(CategoricalHead):
         steps = torch.linspace(start - _MARGIN, stop + _MARGIN, len(self.grid))
         self._regrid((centre + width * steps.sinh()).to(self.grid))
         self.laid_for.copy_(torch.tensor([centre, width]))
-        self._times_laid += 1
 
     @torch.no_grad()
     def take_statistics(self, other: "AdaptiveGridHead") -> None:
@@ -107,6 +106,7 @@ class AdaptiveGridHead(CategoricalHead):
         self.logits.mix(mixture.float(), (total.log() - mixture @ usual.log()).float())
         self.usual.copy_(total / total.sum())
         self.grid.copy_(grid)
+        self._times_laid += 1
 
 
 class EvenGridHead(AdaptiveGridHead):
@@ -127,7 +127,6 @@ class EvenGridHead(AdaptiveGridHead):
             first = _STRETCH * low if low < first else first
             last = _STRETCH * high if last < high else last
             self._regrid(torch.linspace(first, last, len(self.grid)).to(self.grid))
-            self._times_laid += 1
 
 
 def _cell_edges(grid: Tensor) -> Tensor:

@@ -40,8 +40,8 @@ def charts(runs: ComparedRuns) -> Iterator[Chart]:
         if len(runs.methods) > 1:
             yield _improvement(runs)
         yield _profiles(runs)
-    if runs.can_rank and len(runs.common) > 1:
-        yield from _aggregate_curves(runs)
+        if len(runs.common) > 1:
+            yield from _aggregate_curves(runs)
 
 
 def _curves(runs: ComparedRuns, clock: str, unit: str) -> Chart:
@@ -105,9 +105,9 @@ def _aggregate_curves(runs: ComparedRuns) -> Iterator[Chart]:
         for title in ("interquartile mean", "median", "mean")
     }
     on_atari = all(runs.by_task[task][0].game for task in runs.common)
-    unit, factor = ("frames", FRAME_SKIP) if on_atari else ("agent steps", 1)
+    step_unit, factor = ("frames", FRAME_SKIP) if on_atari else ("agent steps", 1)
     clocks = {
-        "steps": (unit, {name: x.steps * factor for name, x in found.items()}),
+        "steps": (step_unit, {name: x.steps * factor for name, x in found.items()}),
         "hours": ("hours of a run", {name: x.hours for name, x in found.items()}),
     }
     caption = "With 95% bands over the seeds, which need at least two on each task."
