@@ -68,8 +68,7 @@ def quantile_fit(law: Law, target: Law, kappa: float) -> Fit:
     loss = functional.quantile_loss(atoms, law.levels, points, target.weights, kappa)
     priority = loss.detach()
     if "grid" in extras:
-        grid = extras["grid"]
-        mass = functional.categorical_projection(_within(grid, target), grid, target.weights)
+        mass = functional.categorical_projection(target.atoms, extras["grid"], target.weights)
         loss = loss * (_SHAPE_WEIGHT / count) - (mass * extras["log_weights"]).sum(-1)
     if "correction" in extras:  # [batch, N], where the atoms pool N equal critics
         critics = extras["correction"].shape[-1]
@@ -78,14 +77,6 @@ def quantile_fit(law: Law, target: Law, kappa: float) -> Fit:
         error = mse_loss(extras["correction"], missed, reduction="none")
         loss = loss.add(error.sum(-1), alpha=_MEAN_WEIGHT * count / critics)
     return Fit(loss, priority)
-
-
-def _within(grid: Tensor, target: Law) -> Tensor:
-    """The [batch, J] points, drawn toward their mean until the grid holds them, which keeps it."""
-    mean = target.mean()[:, None]
-    offsets = target.atoms - mean
-    room = (target.atoms.clamp(grid[0], grid[-1]) - mean).div(offsets).nan_to_num(1)
-    return mean.addcmul(offsets, room.amin(-1, keepdim=True).clamp(0, 1))
 
 
 def atomic_loss(prediction: Prediction, action: Tensor, target: Law) -> Fit:
