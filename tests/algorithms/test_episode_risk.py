@@ -79,7 +79,7 @@ def test_the_calibration_and_the_distribution_follow_the_threshold(trained):
     policy = nqrl.load(trained, risk="cvar:1")
     _, states = episode(policy, policy.make_env(), seed=0)
     assert policy.distribution(2, state=states[2])[3].mean() == pytest.approx(1.2, abs=0.3)
-    mean = nqrl.measure_calibration(trained, risk="mean", episodes=500)[0].start[0]
+    mean = nqrl.measure_calibration(trained, risk="mean", episodes=5000)[0].start[0]
     assert mean.predicted == pytest.approx(mean.observed, abs=0.5)
 
 
