@@ -68,7 +68,7 @@ def quantile_fit(law: Law, target: Law, kappa: float) -> Fit:
     loss = functional.quantile_loss(atoms, law.levels, points, target.weights, kappa)
     priority = loss.detach()
     if "grid" in extras:
-        mass = functional.categorical_projection(target.atoms, extras["grid"], target.weights)
+        mass = _projection_of_equal_mean(target, extras["grid"])
         loss = loss * (_SHAPE_WEIGHT / count) - (mass * extras["log_weights"]).sum(-1)
     if "correction" in extras:  # [batch, N], where the atoms pool N equal critics
         critics = extras["correction"].shape[-1]
@@ -77,6 +77,18 @@ def quantile_fit(law: Law, target: Law, kappa: float) -> Fit:
         error = mse_loss(extras["correction"], missed, reduction="none")
         loss = loss.add(error.sum(-1), alpha=_MEAN_WEIGHT * count / critics)
     return Fit(loss, priority)
+
+
+def _projection_of_equal_mean(target: Law, grid: Tensor) -> Tensor:
+    """[batch, K] weights on the grid. A tail beyond an end is cut there, which shifts the mean, so
+    weight then moves to that end until the mean is the target's again.
+    """
+    mass = functional.categorical_projection(target.atoms, grid, target.weights)
+    ends, mean = slice(None, None, len(grid) - 1), (mass @ grid)[:, None]
+    moved = ((target.mean()[:, None] - mean) / (grid[ends] - mean)).nan_to_num().clamp(0, 1)
+    mass = mass * (1 - moved.sum(-1, keepdim=True))
+    mass[:, ends] += moved
+    return mass
 
 
 def atomic_loss(prediction: Prediction, action: Tensor, target: Law) -> Fit:

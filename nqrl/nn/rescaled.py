@@ -89,8 +89,12 @@ class CrossEntropyMean(Rescaled):
         return self.categorical.mean(features)
 
     def adapt(self, target: Law) -> None:
+        """The grid follows the targets' means alone. Their tails are predictions, and would feed
+        it: a wider grid makes Q noisier, which widens the tails again.
+        """
         super().adapt(target)
-        self.categorical.adapt(target)
+        means = target.mean()[:, None]
+        self.categorical.adapt(Law(means, torch.ones_like(means)))
 
     def end_round(self) -> None:
         self.categorical.end_round()

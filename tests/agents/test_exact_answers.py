@@ -22,8 +22,15 @@ def learned_atoms(env, agent, **keys):
 @pytest.mark.parametrize(("agent", "n_step"), [("nq_dqn", 1), ("qr_dqn", 3)])
 def test_a_time_limit_bootstraps(agent, n_step, device):
     env = register(Loop, max_episode_steps=5)
-    atoms = learned_atoms(env, agent, gamma=0.9, n_step=n_step, device=device, steps=4800)
+    keys = {"steps": 4800, "lr": 0.005}  # bootstrapping magnifies the jitter of larger steps
+    atoms = learned_atoms(env, agent, gamma=0.9, n_step=n_step, device=device, **keys)
     assert atoms == pytest.approx(10, abs=0.15)  # taking the cut for an end gives 3.6 or less
+
+
+def test_large_steps_do_not_make_the_mean_and_the_tails_drive_each_other_apart():
+    env = register(Loop, max_episode_steps=5)
+    atoms = learned_atoms(env, "nq_dqn", gamma=0.9, n_step=1, steps=4800, seed=1)
+    assert atoms == pytest.approx(10, abs=1)
 
 
 @pytest.mark.parametrize(
@@ -62,7 +69,9 @@ def test_output_k_learns_level_k_of_a_skewed_distribution(agent):
 
 def test_the_example_environment_gets_its_exact_distribution():
     env, config = ROOT / "envs/double_or_nothing.py", ROOT / "configs/undiscounted.yaml"
-    run = nqrl.train("nq_dqn", env, config=config, steps=6000, eval_every=0)
+    keys = {"steps": 32_000, "num_envs": 32, "update_every": 32, "updates": 1, "batch_size": 256}
+    keys |= {"target_every": 640, "lr": 3e-3, "quantiles": 96}  # a jump is placed to one slice
+    run = nqrl.train("nq_dqn", env, config=config, eval_every=0, **keys)
     cash_in, bet = nqrl.load(run).distribution(0).quantile([1 / 8, 3 / 8, 7 / 8])
     assert cash_in == pytest.approx(1, abs=0.1)
     assert bet == pytest.approx([0, 0, 8], abs=0.2)
