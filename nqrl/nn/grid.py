@@ -11,9 +11,9 @@ from nqrl.nn.unit import NO_UNIT
 
 _ADAPTATION = 1e-2  # the share of each running mean that is taken from each batch
 _NEGLIGIBLE = 1e-3  # a target's atom that is lighter need not lie on the grid
-_MARGIN = 0.3  # in asinh, so that the ends lie about a third beyond the farthest targets
 _FINEST = 1e-3  # the least width, as a share of the range
 _UNSEEN = 1e-2  # the weight that a point beyond the old grid starts with, as a share of its end's
+_LEAK = 1e-3  # the share of a mean's excess over the targets that is kept, to order the actions
 _STRETCH = 1.5  # an even grid's new end, over the farthest target
 
 
@@ -30,6 +30,8 @@ class AdaptiveGridHead(CategoricalHead):
     statistics: Tensor  # the centre, the width, and the lowest and the highest target so far
     laid_for: Tensor  # the centre and the width of the present grid
     usual: Tensor  # [K]: the running mean of the weights that it predicted as it learned
+
+    margin = 0.3  # in asinh, so that the ends lie about a third beyond the farthest targets
 
     def __init__(self, features: int, actions: int, atoms: int) -> None:
         super().__init__(features, actions, atoms, (-NO_UNIT, NO_UNIT))
@@ -67,7 +69,7 @@ class AdaptiveGridHead(CategoricalHead):
         if not NO_UNIT < width < math.inf or (fits and first <= low and high <= last):
             return
         start, stop = (math.asinh((end - centre) / width) for end in (low, high))
-        steps = torch.linspace(start - _MARGIN, stop + _MARGIN, len(self.grid))
+        steps = torch.linspace(start - self.margin, stop + self.margin, len(self.grid))
         self._regrid((centre + width * steps.sinh()).to(self.grid))
         self.laid_for.copy_(torch.tensor([centre, width]))
 
@@ -109,8 +111,29 @@ class AdaptiveGridHead(CategoricalHead):
         self._times_laid += 1
 
 
-class EvenGridHead(AdaptiveGridHead):
-    """For rewards of about 1: C51's 51 even points from −10 to 10, until a target lies beyond them.
+class MeanGridHead(AdaptiveGridHead):
+    """A grid that serves only to learn a mean, and so follows the targets' means alone.
+
+    Targets are made of predictions, so two loops could widen it without end. A grid that reached
+    their tails would make the mean noisy, which widens the tails. And a mean that strayed into the
+    margin would become a target beyond it, so the mean is held within the targets so far.
+    """
+
+    margin = 1.0  # near an end, a mean can err only inward, and bootstrapping adds such errors up
+
+    def adapt(self, target: Law) -> None:
+        means = target.mean()[:, None]
+        super().adapt(Law(means, torch.ones_like(means)))
+
+    def mean(self, features: Tensor) -> Tensor:
+        return self.held(super().mean(features))
+
+    def held(self, mean: Tensor) -> Tensor:
+        return mean.clamp(self.statistics[2], self.statistics[3]).lerp(mean, _LEAK)
+
+
+class EvenGridHead(MeanGridHead):
+    """For rewards of about 1: C51's 51 even points from −10 to 10, until a mean lies beyond them.
 
     That end then moves out. On Breakout, a finer grid that followed the returns overestimated.
     """
@@ -119,6 +142,10 @@ class EvenGridHead(AdaptiveGridHead):
         super().__init__(features, actions, 51)
         self.grid.copy_(torch.linspace(-10, 10, len(self.grid)))
         self.laid_for[1], self._times_laid = 1, 1
+
+    def held(self, mean: Tensor) -> Tensor:
+        """As it is, since this grid is given, and has no margin to stray into."""
+        return mean
 
     @torch.no_grad()
     def end_round(self) -> None:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 
 from nqrl import functional
-from nqrl.nn.grid import AdaptiveGridHead, EvenGridHead
+from nqrl.nn.grid import EvenGridHead, MeanGridHead
 from nqrl.nn.heads import Head
 from nqrl.nn.law import Law
 from nqrl.nn.layers import PerAction
@@ -72,7 +72,7 @@ class CrossEntropyMean(Rescaled):
 
     def __init__(self, features: int, actions: int, head: Callable[[int, int], Head]) -> None:
         super().__init__(features, actions, head)
-        self.categorical = AdaptiveGridHead(features, actions, _GRID_POINTS)
+        self.categorical = MeanGridHead(features, actions, _GRID_POINTS)
 
     def expect_clipped_rewards(self) -> None:
         super().expect_clipped_rewards()
@@ -82,19 +82,16 @@ class CrossEntropyMean(Rescaled):
         self, law: Law, features: Tensor, action: Tensor | None
     ) -> tuple[Tensor, dict[str, Tensor]]:
         on_grid, grid = self.categorical(features, action), self.categorical.grid
-        offset = on_grid.weights @ grid - self.scale * functional.mean(law.atoms, law.weights)
+        mean = self.categorical.held(on_grid.weights @ grid)
+        offset = mean - self.scale * functional.mean(law.atoms, law.weights)
         return offset[..., None], {**on_grid.extras, "grid": grid}
 
     def mean(self, features: Tensor) -> Tensor:
         return self.categorical.mean(features)
 
     def adapt(self, target: Law) -> None:
-        """The grid follows the targets' means alone. Their tails are predictions, and would feed
-        it: a wider grid makes Q noisier, which widens the tails again.
-        """
         super().adapt(target)
-        means = target.mean()[:, None]
-        self.categorical.adapt(Law(means, torch.ones_like(means)))
+        self.categorical.adapt(target)
 
     def end_round(self) -> None:
         self.categorical.end_round()

@@ -110,8 +110,20 @@ def test_a_targets_far_tail_leaves_the_means_grid_narrow_and_still_counts_in_the
         optimizer.zero_grad()
         quantile_loss(Prediction(head, features), action, target, 0).loss.sum().backward()
         optimizer.step()
-    assert head.categorical.grid.abs().max() < 20
+    assert head.categorical.grid.abs().max() < 50
     assert head.mean(features).flatten().tolist() == pytest.approx([3, -10], abs=0.2)
+
+
+def test_a_mean_that_always_errs_upward_stays_within_what_the_rewards_can_add_up_to():
+    head, features = CrossEntropyMean(1, 1, HEADS["elu"]), torch.ones(1, 1)
+    head.requires_grad_(False)
+    for _ in range(300):
+        head.categorical.logits.linear.bias[-1] = 100  # all weight on the grid's highest point
+        head.adapt(
+            head(features, torch.zeros(1, dtype=int)).backed_up(features[0], features[0] / 2)
+        )
+        head.end_round()
+    assert head.mean(features).item() == pytest.approx(1 / (1 - 1 / 2), rel=0.02)
 
 
 def test_the_grid_of_clipped_rewards_is_even_and_stretches_to_keep_a_large_mean():
