@@ -32,6 +32,7 @@ class AdaptiveGridHead(CategoricalHead):
     usual: Tensor  # [K]: the running mean of the weights that it predicted as it learned
 
     margin = 0.3  # in asinh, so that the ends lie about a third beyond the farthest targets
+    least_margin = 0.0  # with less left, the grid is laid anew
 
     def __init__(self, features: int, actions: int, atoms: int) -> None:
         super().__init__(features, actions, atoms, (-NO_UNIT, NO_UNIT))
@@ -65,10 +66,14 @@ class AdaptiveGridHead(CategoricalHead):
         numbers = torch.cat([self.statistics, self.laid_for, self.grid[[0, -1]]]).tolist()
         centre, width, low, high, old_centre, old_width, first, last = numbers
         width = max(width, _FINEST * (high - low), 1e-4 * abs(centre))  # float32 must part them
-        fits = 0.5 < width / old_width < 2 and abs(centre - old_centre) < width
-        if not NO_UNIT < width < math.inf or (fits and first <= low and high <= last):
+        if not NO_UNIT < width < math.inf:
             return
-        start, stop = (math.asinh((end - centre) / width) for end in (low, high))
+        start, stop, first, last = (
+            math.asinh((end - centre) / width) for end in (low, high, first, last)
+        )
+        fits = 0.5 < width / old_width < 2 and abs(centre - old_centre) < width
+        if fits and min(start - first, last - stop) >= self.least_margin:
+            return
         steps = torch.linspace(start - self.margin, stop + self.margin, len(self.grid))
         self._regrid((centre + width * steps.sinh()).to(self.grid))
         self.laid_for.copy_(torch.tensor([centre, width]))
@@ -119,7 +124,8 @@ class MeanGridHead(AdaptiveGridHead):
     margin would become a target beyond it, so the mean is held within the targets so far.
     """
 
-    margin = 1.0  # near an end, a mean can err only inward, and bootstrapping adds such errors up
+    # Near an end, a mean can err only inward, and bootstrapping adds such errors up.
+    margin, least_margin = 1.0, 0.6
 
     def adapt(self, target: Law) -> None:
         means = target.mean()[:, None]

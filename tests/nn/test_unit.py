@@ -126,6 +126,14 @@ def test_a_mean_that_always_errs_upward_stays_within_what_the_rewards_can_add_up
     assert head.mean(features).item() == pytest.approx(1 / (1 - 1 / 2), rel=0.02)
 
 
+def test_the_means_grid_keeps_room_beyond_targets_that_creep_toward_its_end():
+    head = CrossEntropyMean(1, 1, HEADS["elu"])
+    for farthest in torch.cat([torch.full([400], -10.0), torch.linspace(-10, -30, 200)]):
+        head.adapt(points(torch.cat([torch.linspace(-5, 5, 63), farthest[None]])))
+        head.end_round()
+        assert head.categorical.grid[0] < 1.5 * farthest
+
+
 def test_the_grid_of_clipped_rewards_is_even_and_stretches_to_keep_a_large_mean():
     torch.manual_seed(0)
     head, features = CrossEntropyMean(2, 1, HEADS["elu"]), torch.ones(1, 2)
