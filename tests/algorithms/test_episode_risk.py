@@ -24,7 +24,10 @@ QUICK |= {"batch_size": 256, "target_every": 640, "progress": False, "log_every"
 @pytest.fixture(scope="module")
 def trained(tmp_path_factory):
     """Three bets, for the level 0.5. Its optimum of 0.91 needs the rewards so far."""
-    keys = {"env_kwargs": {"days": 3}, "eval_every": 40_000, "epsilon_final": 0.3}
+    keys = {"env_kwargs": {"days": 3}, "eval_every": 120_000, "epsilon_final": 0.3}
+    # Every level is judged, and some thresholds are rare, so it needs more than `QUICK` gives.
+    keys |= {"steps": 120_000, "replay_size": 120_000, "update_every": 16}
+    keys |= {"hidden": [128, 128], "lr": 2e-3}
     out = tmp_path_factory.mktemp("risk") / "run"
     return nqrl.train("nq_dqn", "bets", risk="cvar:0.5", out=out, **QUICK | keys)
 
