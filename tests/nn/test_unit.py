@@ -99,17 +99,23 @@ def test_the_grid_reaches_a_huge_reward_and_keeps_its_prediction_and_most_of_its
         assert ((each.grid - 3).abs() < 2).sum() >= 6  # an even grid would have one point here
 
 
-def test_a_targets_far_tail_leaves_the_means_grid_narrow_and_still_counts_in_the_mean():
-    torch.manual_seed(0)
-    head, features = CrossEntropyMean(2, 1, HEADS["elu"]), torch.eye(2)
-    optimizer, action = torch.optim.Adam(head.parameters(), 0.05), torch.zeros(2, dtype=int)
-    target = Law(torch.tensor([[-1.0, 399], [-5, -505]]), torch.tensor([0.99, 0.01]))
-    for _ in range(400):
+def fit_quantiles(head, optimizer, features, target, updates):
+    """Each update is a round of its own."""
+    action = torch.zeros(len(features), dtype=int)
+    for _ in range(updates):
         head.adapt(target)
         head.end_round()
         optimizer.zero_grad()
         quantile_loss(Prediction(head, features), action, target, 0).loss.sum().backward()
         optimizer.step()
+
+
+def test_a_targets_far_tail_leaves_the_means_grid_narrow_and_still_counts_in_the_mean():
+    torch.manual_seed(0)
+    head, features = CrossEntropyMean(2, 1, HEADS["elu"]), torch.eye(2)
+    optimizer = torch.optim.Adam(head.parameters(), 0.05)
+    target = Law(torch.tensor([[-1.0, 399], [-5, -505]]), torch.tensor([0.99, 0.01]))
+    fit_quantiles(head, optimizer, features, target, updates=400)
     assert head.categorical.grid.abs().max() < 50
     assert head.mean(features).flatten().tolist() == pytest.approx([3, -10], abs=0.2)
 
@@ -138,14 +144,9 @@ def test_the_grid_of_clipped_rewards_is_even_and_stretches_to_keep_a_large_mean(
     torch.manual_seed(0)
     head, features = CrossEntropyMean(2, 1, HEADS["elu"]), torch.ones(1, 2)
     head.expect_clipped_rewards()
-    optimizer, action = torch.optim.Adam(head.parameters(), 0.1), torch.zeros(1, dtype=int)
+    optimizer = torch.optim.Adam(head.parameters(), 0.1)
     for goal, ends in ((3.0, [-10, 10]), (80.0, [-10, 120])):
         target = Law(torch.tensor([[goal]]), torch.ones(1))
-        for _ in range(150):
-            head.adapt(target)
-            head.end_round()
-            optimizer.zero_grad()
-            quantile_loss(Prediction(head, features), action, target, 0).loss.sum().backward()
-            optimizer.step()
+        fit_quantiles(head, optimizer, features, target, updates=150)
         torch.testing.assert_close(head.categorical.grid, torch.linspace(*ends, 51))
         assert head.mean(features).item() == pytest.approx(goal, rel=0.03)
