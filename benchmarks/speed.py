@@ -8,6 +8,7 @@ sampling, the target and the gradient step; on a GPU it is only the time to queu
 import argparse
 import json
 import multiprocessing
+import sys
 from concurrent.futures import ProcessPoolExecutor
 from itertools import product
 from pathlib import Path
@@ -27,7 +28,9 @@ def timing(contestant: str, task: str, keys: dict[str, Any]) -> dict[str, float]
 
 def apart(contestant: str, task: str, keys: dict[str, Any]) -> dict[str, float]:
     with ProcessPoolExecutor(1, multiprocessing.get_context("forkserver")) as pool:
-        return pool.submit(timing, contestant, task, keys).result()
+        result = pool.submit(timing, contestant, task, keys).result()
+    print(f"{result['steps_per_second']:.0f} steps/s: {contestant} {keys}", file=sys.stderr)
+    return result
 
 
 def line_up(task: str, args: argparse.Namespace) -> dict[str, tuple[str, dict[str, Any]]]:

@@ -14,7 +14,8 @@ from nqrl.specs import Interface
 
 _SPARE = 0.5e9  # bytes left beside replay, for networks, emulators and batches
 _PROCESS = 0.2e9  # bytes that each further run takes beside its replay
-_CONTEXT = 0.5e9  # bytes of a GPU that each process takes for CUDA itself and its networks
+# What CUDA, its libraries and the networks take in each process, as measured on an H100.
+_CUDA_ON_GPU, _CUDA_ON_HOST = 1.6e9, 1.2e9
 _GROUPS, _MEMBERSHIP = Path("/sys/fs/cgroup"), Path("/proc/self/cgroup")
 
 
@@ -50,7 +51,8 @@ def most_at_once(needs: Sequence[Need], wanted: int) -> int:
     host, count = whole + _PROCESS, 0
     for size, device in sorted(needs, reverse=True):
         if on_gpu and device != "cpu":
-            if (gpu := gpu - _CONTEXT) < 0:
+            gpu, host = gpu - _CUDA_ON_GPU, host - _CUDA_ON_HOST
+            if gpu < 0:
                 return max(count, 1)
             if size <= gpu / 2:
                 gpu, size = gpu - size, 0

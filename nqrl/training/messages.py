@@ -57,7 +57,7 @@ def summary(config: Config, trainer: Trainer, run: Run) -> Iterator[str]:
     place = f"{trainer.context.device} in {precision} on {threads} thread"
     yield f"Device: {place}{'s' if threads > 1 else ''}, with up to {replay} of replay"
     if trainer.context.device.type == "cuda" and settings.backbone in ("slim", "pyramid"):
-        yield "This recipe is sized for a CPU. On a GPU, --preset strong learns a stronger agent."
+        yield "This recipe is sized for a CPU. For a long run on a GPU, see --preset strong."
     yield f"Run: {run}"
     if not trainer.context.schedule.updates_due(settings.steps):
         yield f"Nothing will be learned: warmup takes {settings.warmup:,} steps. Lower --warmup."

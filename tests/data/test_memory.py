@@ -33,8 +33,8 @@ def test_a_jobs_limit_counts(membership, limits, tmp_path, monkeypatch):
     [
         ([1, 1, 6, 3], "cpu", 2),  # the two largest take 9.2 GB, and a third makes that 10.4
         ([1, 1, 60], "cpu", 3),  # the last fits nowhere, and is refused alone
-        ([6, 6, 6, 6], "auto", 3),  # two on the GPU, which then has 7 GB left, and one beside it
-        ([0] * 48, "auto", 40),  # each takes half a gigabyte of the GPU for itself
+        ([5, 5, 5, 5], "auto", 3),  # two on the GPU, which then has 7 GB left, and one beside it
+        ([0] * 48, "auto", 7),  # with CUDA's libraries, each takes 1.4 GB of the host
     ],
 )
 def test_runs_at_once_are_as_many_of_the_largest_as_fit(gigabytes, device, expected, monkeypatch):
@@ -43,3 +43,10 @@ def test_runs_at_once_are_as_many_of_the_largest_as_fit(gigabytes, device, expec
     monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (20e9, 24e9))
     needs = [memory.Need(size * 10**9, device) for size in gigabytes]
     assert memory.most_at_once(needs, len(needs)) == expected
+
+
+def test_a_small_gpu_holds_only_as_many_runs_as_have_room_for_cuda_itself(monkeypatch):
+    monkeypatch.setattr(memory, "_free", lambda: 64e9)
+    monkeypatch.setattr(torch.cuda, "is_available", lambda: True)
+    monkeypatch.setattr(torch.cuda, "mem_get_info", lambda: (7.5e9, 8e9))
+    assert memory.most_at_once([memory.Need(0, "auto")] * 16, 16) == 4  # at 1.6 GB each
