@@ -52,7 +52,7 @@ def on_inventory(train: Train, unit: float) -> Iterator[Row]:
     for week in WEEKS:
         place = week, inventory.likeliest_stock(orders, week)
         law, true = policy.distribution(states[place])[orders[place]], returns[place]
-        row = {"share": returns[0, 0].mean() / inventory.best_mean(), "week": week}
+        row = {"share": returns[0, 0].mean() / inventory.best().mean, "week": week}
         for name, statistic in STATISTICS.items():
             try:
                 error = statistic(law) / unit - statistic(true)

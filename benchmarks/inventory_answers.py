@@ -5,6 +5,7 @@ from functools import cache
 from itertools import product
 from pathlib import Path
 from runpy import run_path
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +18,8 @@ WEEKS, ORDERS, STOCKS = _TASK["WEEKS"], _TASK["ORDERS"], _TASK["SHELF"] + 1
 _STEP = 10  # every profit is a multiple of this many dollars
 _DOLLARS = np.arange(-60_000, 40_000, _STEP)  # a return beyond needs six recalls of a full shelf
 
+Outcomes = dict[tuple[int, int], list[tuple[int, int, float]]]  # of each week and stock
+
 
 @cache
 def outcomes(stock: int, order: int) -> list[tuple[int, int, float]]:
@@ -28,24 +31,35 @@ def outcomes(stock: int, order: int) -> list[tuple[int, int, float]]:
     return [(left, profit, chance) for (left, profit), chance in chances.items()]
 
 
+class Best(NamedTuple):
+    orders: Array  # [week, stock]
+    mean: float
+
+
 @cache
-def best_mean() -> float:
-    value = np.zeros(STOCKS)
-    for _ in range(WEEKS):
-        q = [
+def best() -> Best:
+    orders, value = np.zeros((WEEKS, STOCKS), int), np.zeros(STOCKS)
+    for time in reversed(range(WEEKS)):
+        sums = [
             sum(chance * (profit + value[left]) for left, profit, chance in outcomes(stock, order))
             for stock, order in product(range(STOCKS), range(ORDERS))
         ]
-        value = np.reshape(q, (STOCKS, ORDERS)).max(1)
-    return float(value[0])
+        q = np.reshape(sums, (STOCKS, ORDERS))
+        orders[time], value = q.argmax(1), q.max(1)
+    return Best(orders, float(value[0]))
 
 
 def returns(orders: Array) -> Distribution:
     """[week, stock, atom]: the return from there on, under the policy of [week, stock] orders."""
+    places = product(range(WEEKS), range(STOCKS))
+    return returns_of({place: outcomes(place[1], int(orders[place])) for place in places})
+
+
+def returns_of(table: Outcomes) -> Distribution:
     mass = np.zeros((WEEKS + 1, STOCKS, len(_DOLLARS)))
     mass[WEEKS, :, _DOLLARS == 0] = 1
     for time, stock in product(reversed(range(WEEKS)), range(STOCKS)):
-        for left, profit, chance in outcomes(stock, int(orders[time, stock])):
+        for left, profit, chance in table[time, stock]:
             mass[time, stock] += chance * np.roll(mass[time + 1, left], profit // _STEP)
     return Distribution(_DOLLARS, mass[:WEEKS])
 

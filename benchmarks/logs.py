@@ -72,7 +72,7 @@ def fit(seeds: list[int]) -> None:
             )
             low, high = np.divide(found.interval, unit)
             print(
-                f"  {checkpoint}: {true:.0f}, or {true / inventory.best_mean():.1%} of the best, "
+                f"  {checkpoint}: {true:.0f}, or {true / inventory.best().mean:.1%} of the best, "
                 f"estimated at {low:.0f} to {high:.0f}",
                 flush=True,
             )

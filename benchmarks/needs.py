@@ -115,7 +115,7 @@ def goals(bits: int, steps: int, seed: int, **keys: Any) -> str:
 
 
 def shops(seed: int, **keys: Any) -> str:
-    make, best = partial(nqrl.make_env, ENVS / "shops.py"), 5 * inventory.best_mean()
+    make, best = partial(nqrl.make_env, ENVS / "shops.py"), 5 * inventory.best().mean
     keys = {"log_every": 10**7, "seed": seed} | keys
     return ours(make, lambda predict: score(make, predict, 1000) / best, np.inf, **keys)[1]
 
