@@ -97,7 +97,10 @@ class Hyperparameters:
     ] = 3
     cut_at_exploration: Annotated[
         bool | Literal["late"],
-        doc("end that sum before an exploring action; late spares early steps that replay drops"),
+        doc(
+            "end that sum before an action that explored or has been abandoned; late ends it only "
+            "before the first kind, and spares early steps that replay drops"
+        ),
     ] = True
     double_q: Annotated[
         bool, doc("let the network being trained pick the target's next action (double Q-learning)")

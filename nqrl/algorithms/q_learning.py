@@ -17,6 +17,7 @@ import torch
 from torch import Tensor
 
 from nqrl.algorithms import validation
+from nqrl.algorithms.abandoned import ReviewedReplay, is_abandoned
 from nqrl.algorithms.agent import Agent
 from nqrl.algorithms.algorithm import Algorithm, Update
 from nqrl.algorithms.context import Context
@@ -25,6 +26,8 @@ from nqrl.algorithms.optimizer import Optimizer
 from nqrl.algorithms.policy import Policy, best_action
 from nqrl.algorithms.targets import Lookahead, full_bellman, one_step_bellman, split
 from nqrl.data.batch import Batch
+from nqrl.data.samplers import Sampler
+from nqrl.data.store import Store
 from nqrl.envs.rollout import Decision
 from nqrl.envs.vector import View
 from nqrl.functional.risk import upper_spread
@@ -104,6 +107,24 @@ class QLearning(Algorithm):
     def build_optimizers(self) -> list[Optimizer]:
         """By default, one for all the parameters of `online`."""
         return [self.context.optimizer(self.online.parameters(), make=self.agent.optimizer)]
+
+    def sampler(self, store: Store) -> Sampler:
+        """Where a target carries the whole return, its sums leave out abandoned actions too."""
+        context, config = self.context, self.context.hyperparameters
+        whole = self.has_standard_target() and self.agent.target is full_bellman
+        cuts = config.n_step > 1 and config.cut_at_exploration is True
+        if not (whole and cuts) or context.fixed_policy or context.goals:
+            return super().sampler(store)
+        alpha = config.priority_alpha if config.prioritized else None
+        rng = context.rng("replay")
+        return ReviewedReplay(store, config.gamma, rng, config.n_step, alpha, self._is_abandoned)
+
+    def _is_abandoned(self, batch: Batch) -> Tensor:
+        batch = batch.to(self.context.device)
+        prediction = self.target.eval()(batch.observation)  # with no noise
+        abandoned = is_abandoned(prediction, batch, self.agent.rule)
+        self.target.train()
+        return abandoned
 
     # Acting
 

@@ -126,11 +126,13 @@ class Store:
 
     # Reading
 
-    def transitions(self, serials: Array, gamma: float, n: int = 1, window: int = 0) -> Batch:
+    def transitions(
+        self, serials: Array, gamma: float, n: int | Array = 1, window: int = 0
+    ) -> Batch:
         """A row for each of these steps, summed over up to `n` steps, with a `window` if asked.
 
-        A sum stops early where the return or the episode ends, before a step that explored, and at
-        the newest step.
+        Each row may have its own `n`. A sum stops early where the return or the episode ends,
+        before a step that explored, and at the newest step.
         """
         real = self.real(serials)
         steps, first = self._steps.arrays, real % self.capacity
@@ -160,7 +162,8 @@ class Store:
 
     def steps_from(self, serials: Array, most: int) -> Array:
         """How many steps, up to `most`, there are from each of these on in the same return."""
-        return _lengths(serials, most, *self._links(), self._steps.arrays["discount"])
+        limits = np.full(len(serials), most)
+        return _lengths(serials, limits, *self._links(), self._steps.arrays["discount"])
 
     def steps_summed(self, serials: Array, n: int) -> Array:
         """How many steps each row of `transitions` spans."""
@@ -170,9 +173,9 @@ class Store:
         """One of the extras of these steps' `Decision`s."""
         return self._steps.arrays[_EXTRA + name][serials % self.capacity]
 
-    def _summed(self, serials: Array, gamma: float, n: int) -> tuple[Array, Array, Array]:
+    def _summed(self, serials: Array, gamma: float, n: int | Array) -> tuple[Array, Array, Array]:
         parts = (self._steps.arrays[name] for name in ("reward", "discount", "explored"))
-        return _sum(serials, n, float(gamma), *self._links(), *parts)
+        return _sum(serials, np.full(len(serials), n), float(gamma), *self._links(), *parts)
 
     def observations(self, frames: Array) -> tuple[tuple[Tensor, ...], Tensor | None]:
         """The [..., *leaf] observations and [..., actions] masks of [..., stack] frames."""
@@ -228,7 +231,7 @@ def _goes_on(serial: int, width: int, written: int, before: Array, after: Array)
 @compiled()
 def _lengths(
     serials: Array,
-    most: int,
+    most: Array,
     width: int,
     written: int,
     before: Array,
@@ -237,7 +240,7 @@ def _lengths(
 ) -> Array:
     lengths = np.ones(len(serials), np.int64)
     for row, serial in enumerate(serials):
-        while lengths[row] < most and discount[serial % len(before)] != 0:
+        while lengths[row] < most[row] and discount[serial % len(before)] != 0:
             if not _goes_on(serial, width, written, before, after):
                 break
             serial += width
@@ -248,7 +251,7 @@ def _lengths(
 @compiled()
 def _sum(
     serials: Array,
-    n: int,
+    n: Array,
     gamma: float,
     width: int,
     written: int,
