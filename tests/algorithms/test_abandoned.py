@@ -63,3 +63,11 @@ def test_a_policy_that_was_played_earlier_leaves_no_risk_in_the_distribution(age
     law = trainer.algorithm.policy().distribution(0)[0]
     assert law.mean() == pytest.approx(4, abs=0.3)
     assert law.cvar(0.1) > 3  # one such action makes the return −2
+
+
+def test_replay_is_reviewed_on_a_gpu(gpu):
+    trainer = trainer_for(Days, device=gpu, batch_size=256, lr=0.01, target_every=16)
+    advance(trainer, 400)
+    marked = trainer.sampler.marked
+    batch = trainer.store.transitions(marked[marked >= 0], 1)
+    assert batch.action.float().mean() > 0.9  # nearly all are the action that loses

@@ -125,6 +125,8 @@ def on_disk(folder):
     ("agent", "env", "keys"),
     [(agent, "CartPole-v1", {}) for agent in AGENTS + EXAMPLE_AGENTS]
     + [("atomic_td", "CartPole-v1", {"policy": "uniform", "graphs": True})]
+    # Enough rows that replay is reviewed for abandoned actions on both sides of the crash.
+    + [("iqn", MASKED, {"batch_size": 90, "updates": 16, "lag": lag}) for lag in (0, 1)]
     + [(agent, MASKED, EVERY_OPTION | {"lag": 1, "graphs": True}) for agent in ("iqn", "atomic_q")]
     + [
         (
