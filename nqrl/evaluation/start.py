@@ -85,6 +85,7 @@ def draw_starts(panel: Axes, rows: list[Comparison]) -> None:
             panel.plot(row.observed, place, "o", color=COLOURS[2], label="observed, 95% interval")
         if row.predicted is not None:
             panel.plot(row.predicted, place, "x", color=COLOURS[1], mew=2, label="predicted")
+    panel.locator_params("x", nbins=5)
     panel.set_yticks(range(len(rows)), [row.name for row in rows])
     panel.set(xlabel="return from the start of an episode", ylim=(len(rows) - 0.5, -0.5))
 
