@@ -38,10 +38,10 @@ def main() -> None:
     parser.add_argument("--samples", type=int, default=100)
     orders, rng, rows = inventory.best().orders, np.random.default_rng(0), []
     truth = inventory.returns(orders)
+    places = {week: (week, inventory.likeliest_stock(orders, week)) for week in WEEKS}
     for sample in range(parser.parse_args().samples):
         found = inventory.returns_of(counted(orders, rng))
-        for week in WEEKS:
-            place = week, inventory.likeliest_stock(orders, week)
+        for week, place in places.items():
             spread = STATISTICS["spread"](truth[place])
             errors = {
                 name: float((statistic(found[place]) - statistic(truth[place])) / spread)

@@ -79,12 +79,16 @@ class Algorithm(ABC):
 
     def sampler(self, store: Store) -> Sampler:
         """What draws its batches from the stored steps. By default, `Replay` or `Hindsight`."""
-        config = self.context.hyperparameters
-        alpha = config.priority_alpha if config.prioritized else None
+        config, alpha = self.context.hyperparameters, self._priority_alpha()
         rng = self.context.rng("replay")
         if self.context.goals and not self.window:
             return Hindsight(store, config.gamma, rng, alpha, self.context.goals)
         return Replay(store, config.gamma, rng, config.n_step, self.window, alpha)
+
+    def _priority_alpha(self) -> float | None:
+        """As `Replay` takes it: None draws rows uniformly."""
+        config = self.context.hyperparameters
+        return config.priority_alpha if config.prioritized else None
 
     def read_log(self, log: Dataset) -> Step:
         """The transitions that fill the store in a run on a log, with any extras that it needs."""

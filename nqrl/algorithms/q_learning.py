@@ -9,6 +9,7 @@ An `Agent` supplies the head that predicts Z, the target, the loss and the decis
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import partial
 from typing import Any
@@ -115,16 +116,13 @@ class QLearning(Algorithm):
         cuts = config.n_step > 1 and config.cut_at_exploration is True
         if not (whole and cuts) or context.fixed_policy or context.goals:
             return super().sampler(store)
-        alpha = config.priority_alpha if config.prioritized else None
-        rng = context.rng("replay")
+        rng, alpha = context.rng("replay"), self._priority_alpha()
         return ReviewedReplay(store, config.gamma, rng, config.n_step, alpha, self._is_abandoned)
 
     def _is_abandoned(self, batch: Batch) -> Tensor:
         batch = batch.to(self.context.device)
-        prediction = self.target.eval()(batch.observation)  # with no noise
-        abandoned = is_abandoned(prediction, batch, self.agent.rule)
-        self.target.train()
-        return abandoned
+        with _without_noise(self.target):
+            return is_abandoned(self.target(batch.observation), batch, self.agent.rule)
 
     # Acting
 
@@ -143,9 +141,8 @@ class QLearning(Algorithm):
 
     def _greedy_scores(self, observation: Sequence[Tensor]) -> Tensor:
         """[batch, actions], with no noise, bonus or other exploration in them."""
-        scores = self.agent.rule(self.acting.eval()(observation))
-        self.acting.train()
-        return scores
+        with _without_noise(self.acting):
+            return self.agent.rule(self.acting(observation))
 
     def _scores(self, observation: Sequence[Tensor], step: int = 0) -> Tensor:
         """[batch, actions]. The allowed action with the highest is played."""
@@ -292,3 +289,13 @@ class QLearning(Algorithm):
             return 1
         rows = 128 if self.context.interface.has_large_image else 1024  # more spill from the cache
         return max(rows // config.batch_size, 1)
+
+
+@contextmanager
+def _without_noise(network: Network) -> Iterator[None]:
+    """A prediction runs its head only when it is read, so read it inside too."""
+    network.eval()
+    try:
+        yield
+    finally:
+        network.train()

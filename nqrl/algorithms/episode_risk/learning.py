@@ -108,8 +108,7 @@ class _EpisodeRisk(Algorithm):
         self.starts, self.table = Starts(context.interface), np.zeros((3, THRESHOLDS), np.float32)
 
     def sampler(self, store: Store) -> Sampler:
-        config = self.context.hyperparameters
-        alpha = config.priority_alpha if config.prioritized else None
+        config, alpha = self.context.hyperparameters, self._priority_alpha()
         return ThresholdReplay(store, config.gamma, self.context.rng("replay"), alpha=alpha)
 
     def decide(self, view: View, step: int) -> Decision:
