@@ -31,10 +31,10 @@ class Hyperparameters:
     ] = 0
 
     backbone: Annotated[
-        Literal["auto", "nature", "pyramid", "slim", "small", "pooled", "impala"],
+        Literal["auto", "nature", "multiscale", "pyramid", "slim", "small", "pooled", "impala"],
         doc(
-            "the convolutions that read an image: nature (which auto means), pyramid, slim, small, "
-            "pooled or impala"
+            "the convolutions that read an image: nature (which auto means), multiscale, pyramid, "
+            "slim, small, pooled or impala"
         ),
     ] = "auto"
     impala_width: Annotated[

@@ -10,6 +10,7 @@ from nqrl.config.settings import Settings
 from nqrl.config.task import Task
 from nqrl.errors import InputError, unknown
 from nqrl.io.files import read_mapping
+from nqrl.nn.images import PYRAMIDS
 from nqrl.objective import read_objective
 from nqrl.slices import LEAST_TAIL_LEVEL
 
@@ -74,7 +75,7 @@ def implied(task: Task, agent: AgentSource, values: dict[str, Any]) -> dict[str,
     if settings.policy != "greedy":  # as in the exact operators
         found["n_step"] = 1
     normalized = settings.layer_norm and settings.hidden  # which undoes the filters' growth
-    if settings.muon and not (settings.backbone == "pyramid" and normalized):
+    if settings.muon and not (settings.backbone in PYRAMIDS and normalized):
         found["muon"] = 0.0
     if task.family == "minatar" and not task.shows_small_images(settings):
         found["backbone"] = "auto"

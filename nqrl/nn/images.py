@@ -5,7 +5,8 @@
 - `impala` is the residual network of Espeholt et al., 2018, with the options of Clark et al., 2025.
 - `slim` and `pyramid` are cheap ones for a CPU, which see the changes between frames. The pyramid
   pools after each convolution, so what it learns in one place on the screen holds in the others.
-- `pooled` does the same for a small board of cells, with a single convolution.
+  `multiscale` is a pyramid whose last two maps are both read, which also tells where things are.
+- `pooled` pools likewise for a small board of cells, with a single convolution.
 """
 
 from collections import OrderedDict
@@ -20,6 +21,8 @@ from nqrl.accel.frames import Pixels, SparseStage, SparseStem
 from nqrl.errors import InputError
 from nqrl.specs import LARGE_SIDE, Leaf
 
+PYRAMIDS = ("pyramid", "multiscale")
+OF_MOTION = ("slim", *PYRAMIDS)
 _IMPALA = (16, 32, 32)  # the filters of each stage
 _PLAIN_LAYERS: dict[type, int] = {SparseStem: 2, SparseStage: 3}  # how many each stands for
 
@@ -52,12 +55,12 @@ class Image(nn.Module):
         x = (x.movedim(-1, -3) if self.leaf.channels_last else x).reshape(-1, *self.shape)
         if self.pixels:
             x = self.pixels(x, dtype)
-        return self.convolutions(x).permute(0, 2, 3, 1).flatten(1)  # in memory order: no copy
+        return _flat(self.convolutions(x))
 
 
 def _convolutions(leaf: Leaf, config: Convolutions) -> nn.Module:
     backbone, channels = config.backbone, leaf.image_shape[0]
-    if backbone in ("slim", "pyramid") and not (leaf.is_large_image and leaf.dtype == "uint8"):
+    if backbone in OF_MOTION and not (leaf.is_large_image and leaf.dtype == "uint8"):
         raise InputError(
             f"the {backbone} backbone is for frames of bytes, with sides of {LARGE_SIDE} or more: "
             "use --backbone auto"
@@ -74,10 +77,11 @@ def _convolutions(leaf: Leaf, config: Convolutions) -> nn.Module:
             return _impala(channels, config)
         case _ if not leaf.is_large_image:
             return nn.Sequential(BoardConv2d(channels, 16), nn.ReLU(True))
-        case "pyramid":
+        case "pyramid" | "multiscale":
             stem = _for_motion(SparseStem(channels, 16, leaf.scale))
             stages = (_for_motion(SparseStage(*sizes)) for sizes in ((16, 32), (32, 48), (48, 96)))
-            return _numbered(stem, *stages)
+            kind = nn.Sequential if backbone == "pyramid" else _Scales
+            return _numbered(stem, *stages, kind=kind)
         case "slim":
             stem = _for_motion(SparseStem(channels, 16, leaf.scale))
             return _numbered(stem, _for_motion(nn.Conv2d(16, 32, 4, 2)), nn.ReLU(True))
@@ -98,7 +102,7 @@ def _nature(leaf: Leaf) -> nn.Sequential:
     return _numbered(*stem, second, nn.ReLU(True), third, nn.ReLU(True))
 
 
-def _numbered(*layers: nn.Module) -> nn.Sequential:
+def _numbered(*layers: nn.Module, kind: type[nn.Sequential] = nn.Sequential) -> nn.Sequential:
     """A sparse layer takes up the numbers of all the plain layers that it stands for.
 
     So a parameter's name in a checkpoint is the same, however its convolution is computed.
@@ -107,7 +111,7 @@ def _numbered(*layers: nn.Module) -> nn.Sequential:
     for layer in layers:
         named[str(number)] = layer
         number += _PLAIN_LAYERS.get(type(layer), 1)
-    return nn.Sequential(named)
+    return kind(named)
 
 
 def _for_motion(convolution: nn.Conv2d) -> nn.Conv2d:
@@ -115,6 +119,23 @@ def _for_motion(convolution: nn.Conv2d) -> nn.Conv2d:
     nn.init.kaiming_normal_(convolution.weight)
     nn.init.zeros_(convolution.get_parameter("bias"))
     return convolution
+
+
+class _Scales(nn.Sequential):
+    """The maps of its last two layers, side by side."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        """[batch, features, 1, 1]. Each is normalised, since each layer magnifies under Muon."""
+        *earlier, last = self
+        for layer in earlier:
+            x = layer(x)
+        maps = [_flat(x), _flat(last(x))]
+        features = torch.cat([functional.layer_norm(each, each.shape[1:]) for each in maps], 1)
+        return features[:, :, None, None]
+
+
+def _flat(maps: Tensor) -> Tensor:
+    return maps.permute(0, 2, 3, 1).flatten(1)  # in memory order: no copy
 
 
 class _Pooled(nn.Module):

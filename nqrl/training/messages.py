@@ -7,6 +7,7 @@ from rich import filesize
 from nqrl.algorithms.rules import describe_risk
 from nqrl.config.resolving import Config
 from nqrl.envs.encoding import describe_parts
+from nqrl.nn.images import OF_MOTION
 from nqrl.runs.folder import Run
 from nqrl.training.trainer import Trainer
 
@@ -56,7 +57,7 @@ def summary(config: Config, trainer: Trainer, run: Run) -> Iterator[str]:
     threads = (settings.threads or 1) * (2 if settings.lag and not trainer.one_core else 1)
     place = f"{trainer.context.device} in {precision} on {threads} thread"
     yield f"Device: {place}{'s' if threads > 1 else ''}, with up to {replay} of replay"
-    if trainer.context.device.type == "cuda" and settings.backbone in ("slim", "pyramid"):
+    if trainer.context.device.type == "cuda" and settings.backbone in OF_MOTION:
         yield "This recipe is sized for a CPU. For a long run on a GPU, see --preset strong."
     yield f"Run: {run}"
     if not trainer.context.schedule.updates_due(settings.steps):

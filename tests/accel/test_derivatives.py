@@ -14,7 +14,7 @@ BOARD = Leaf("image", (10, 10, 4), "bool", channels_last=True)
 
 
 @pytest.fixture(
-    params=[("pyramid", FRAMES), ("nature", FRAMES), ("auto", BOARD), ("pooled", BOARD)]
+    params=[("multiscale", FRAMES), ("nature", FRAMES), ("auto", BOARD), ("pooled", BOARD)]
 )
 def case(request):
     """A backbone with a frozen bias, and a batch that is large enough for oneDNN's dense layer."""

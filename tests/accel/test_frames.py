@@ -41,6 +41,7 @@ def plainly(image, stack):
         ("pyramid", (4, 84, 84)),
         ("pyramid", (3, 39, 48)),
         ("pyramid", (1, 60, 36)),
+        ("multiscale", (4, 84, 84)),
         ("nature", (4, 38, 44)),
     ],
 )
@@ -89,16 +90,18 @@ def test_an_input_of_other_channels_never_reaches_a_kernel(layer):
 
 
 @pytest.mark.parametrize(
-    ("backbone", "numbers"), [("pyramid", "0258"), ("slim", "02"), ("nature", "024")]
+    ("backbone", "numbers"),
+    [("multiscale", "0258"), ("pyramid", "0258"), ("slim", "02"), ("nature", "024")],
 )
 def test_parameters_have_the_names_that_checkpoints_hold(backbone, numbers):
     names = [f"convolutions.{number}.{part}" for number in numbers for part in ("weight", "bias")]
     assert list(encoder(backbone, (4, 40, 40)).state_dict()) == names
 
 
-def test_an_exported_pyramid_needs_only_torch():
+@pytest.mark.parametrize("kind", ["pyramid", "multiscale"])
+def test_an_exported_pyramid_needs_only_torch(kind):
     leaf = Leaf("image", (4, 84, 84), "uint8", scale=1 / 255)
-    backbone = Backbone([leaf], [], False, Convolutions("pyramid"))
+    backbone = Backbone([leaf], [], False, Convolutions(kind))
     observation = [screens("sprites", leaf.shape, 2)]
     program = torch.export.export(backbone, (observation,))
     assert "nqrl" not in program.graph_module.code
@@ -106,7 +109,7 @@ def test_an_exported_pyramid_needs_only_torch():
     torch.testing.assert_close(found, backbone(observation), atol=1e-4, rtol=1e-4)
 
 
-@pytest.mark.parametrize("backbone", ["pyramid", "nature"])
+@pytest.mark.parametrize("backbone", ["multiscale", "nature"])
 def test_a_graph_of_the_sparse_convolutions_learns_the_same_weights(backbone):
     keys = {"backbone": backbone, "muon": 2, "num_envs": 2, "update_every": 4, "warmup": 32}
     plain, replayed = (trainer_for("Pong", graphs=each, **keys) for each in (False, True))

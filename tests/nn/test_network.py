@@ -82,6 +82,21 @@ def test_a_motion_backbone_sees_the_newest_frame_and_the_changes_before_it(kind,
     torch.testing.assert_close(backbone([frames]), expected, atol=1e-4, rtol=0)
 
 
+@pytest.mark.parametrize("growth", [1, 10])
+def test_multiscale_weighs_a_pyramids_last_two_maps_alike_however_its_filters_grow(growth):
+    torch.manual_seed(0)
+    leaf = Leaf("image", (4, 84, 84), "uint8", scale=1 / 255)
+    backbone = Backbone([leaf], [], False, Convolutions("multiscale"))
+    layers = list(backbone.encoders[0].convolutions)
+    frames = torch.randint(256, (3, *leaf.shape), dtype=torch.uint8)
+    maps = [torch.nn.Sequential(*layers[:depth])(frames) for depth in (3, 4)]
+    rows = [each.permute(0, 2, 3, 1).flatten(1) for each in maps]
+    expected = [(x - x.mean(1, True)) / x.std(1, correction=0, keepdim=True) for x in rows]
+    for layer in layers:
+        layer.weight.data *= growth
+    torch.testing.assert_close(backbone([frames]), torch.cat(expected, 1), atol=1e-3, rtol=0)
+
+
 def test_standardizing_uses_the_moments_of_all_that_was_learned_from():
     backbone = Backbone([Leaf("vector", (3,), "float32")], [], False, standardize=True)
     rng = np.random.default_rng(0)
