@@ -14,7 +14,13 @@ BOARD = Leaf("image", (10, 10, 4), "bool", channels_last=True)
 
 
 @pytest.fixture(
-    params=[("multiscale", FRAMES), ("nature", FRAMES), ("auto", BOARD), ("pooled", BOARD)]
+    params=[
+        ("pyramid", FRAMES),
+        ("multiscale", FRAMES),
+        ("nature", FRAMES),
+        ("auto", BOARD),
+        ("pooled", BOARD),
+    ]
 )
 def case(request):
     """A backbone with a frozen bias, and a batch that is large enough for oneDNN's dense layer."""

@@ -109,7 +109,7 @@ def test_an_exported_pyramid_needs_only_torch(kind):
     torch.testing.assert_close(found, backbone(observation), atol=1e-4, rtol=1e-4)
 
 
-@pytest.mark.parametrize("backbone", ["multiscale", "nature"])
+@pytest.mark.parametrize("backbone", ["pyramid", "multiscale", "nature"])
 def test_a_graph_of_the_sparse_convolutions_learns_the_same_weights(backbone):
     keys = {"backbone": backbone, "muon": 2, "num_envs": 2, "update_every": 4, "warmup": 32}
     plain, replayed = (trainer_for("Pong", graphs=each, **keys) for each in (False, True))
