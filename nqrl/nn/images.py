@@ -149,11 +149,10 @@ class _Pooled(nn.Module):
         nn.init.zeros_(convolution.get_parameter("bias"))
 
     def forward(self, x: Tensor) -> Tensor:
-        """[batch, filters, 10, 1]. The whole board's weighs as much as the nine parts together."""
+        """[batch, features, 1, 1]. The whole board's weighs as much as the nine parts together."""
         parts = self.convolution(x).relu()
         whole = 3 * functional.max_pool2d(parts, 3)
-        cells = [each.permute(0, 2, 3, 1).flatten(1, 2) for each in (parts, whole)]
-        return torch.cat(cells, 1)[:, :, None].permute(0, 3, 1, 2)
+        return torch.cat([_flat(parts), _flat(whole)], 1)[:, :, None, None]
 
 
 def _impala(channels: int, config: Convolutions) -> nn.Sequential:
