@@ -42,6 +42,7 @@ from nqrl.specs import Array
 _Temperature = Annotated[float, Field(ge=1e-12, le=1e6)]
 _OF_Q_LEARNING = {"dueling", "noisy", "noisy_sigma", "double_q", "bonus", "policy", "priority"}
 _OF_Q_LEARNING |= {"munchausen_alpha", "munchausen_tau", "cut_at_exploration", "muon", "cql"}
+_OF_Q_LEARNING |= {"max_n_step"}
 _SMOOTHING = 0.05  # the standard deviation of an actor that learns from a log
 _FIRST_TEMPERATURE = 0.05  # of a typical reward
 

@@ -95,6 +95,11 @@ class Hyperparameters:
         Field(ge=1, le=1000),
         doc("how many rewards a target sums before it uses the target network's prediction"),
     ] = 3
+    max_n_step: Annotated[
+        int | None,
+        Field(ge=1, le=100),
+        doc("lengthen that sum up to this many rewards, for as long as values are overestimated"),
+    ] = None
     cut_at_exploration: Annotated[
         bool | Literal["late"],
         doc(

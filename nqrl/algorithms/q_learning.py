@@ -27,7 +27,8 @@ from nqrl.algorithms.optimizer import Optimizer
 from nqrl.algorithms.policy import Policy, best_action
 from nqrl.algorithms.targets import Lookahead, full_bellman, one_step_bellman, split
 from nqrl.data.batch import Batch
-from nqrl.data.samplers import Sampler
+from nqrl.data.lengthening import Lengthening
+from nqrl.data.samplers import Replay, Sampler
 from nqrl.data.store import Store
 from nqrl.envs.rollout import Decision
 from nqrl.envs.vector import View
@@ -110,14 +111,31 @@ class QLearning(Algorithm):
         return [self.context.optimizer(self.online.parameters(), make=self.agent.optimizer)]
 
     def sampler(self, store: Store) -> Sampler:
-        """Where a target carries the whole return, its sums leave out abandoned actions too."""
-        context, config = self.context, self.context.hyperparameters
-        whole = self.has_standard_target() and self.agent.target is full_bellman
-        cuts = config.n_step > 1 and config.cut_at_exploration is True
-        if not (whole and cuts) or context.fixed_policy or context.goals:
+        """Where a target carries the whole return, the target network may review its sums."""
+        if not self._learns_its_whole_return():
             return super().sampler(store)
-        rng, alpha = context.rng("replay"), self._priority_alpha()
-        return ReviewedReplay(store, config.gamma, rng, config.n_step, alpha, self._is_abandoned)
+        config = self.context.hyperparameters
+        rng, alpha = self.context.rng("replay"), self._priority_alpha()
+        n, most = config.n_step, config.max_n_step or config.n_step
+        if most > 1 and config.cut_at_exploration is True:
+            replay: Replay = ReviewedReplay(store, config.gamma, rng, n, alpha, self._is_abandoned)
+        else:
+            replay = Replay(store, config.gamma, rng, n, alpha=alpha)
+        if most > n:
+            fallen = config.warmup + config.epsilon_steps
+            replay.lengthening = Lengthening(n, most, fallen, self._values_and_targets)
+        return replay
+
+    def _learns_its_whole_return(self) -> bool:
+        """Whether what it predicts is the same for sums of any length."""
+        whole = self.has_standard_target() and self.agent.target is full_bellman
+        return whole and not (self.context.fixed_policy or self.context.goals)
+
+    def _values_and_targets(self, batch: Batch) -> tuple[Tensor, Tensor]:
+        batch = batch.to(self.context.device)
+        with _without_noise(self.target):
+            predicted = self.target(batch.observation).law(batch.action)
+            return predicted.mean(), self.agent.target(batch, self._lookahead).mean()
 
     def _is_abandoned(self, batch: Batch) -> Tensor:
         batch = batch.to(self.context.device)
@@ -260,8 +278,10 @@ class QLearning(Algorithm):
 
     def idle_keys(self) -> Iterator[tuple[Collection[str], str]]:
         if self.episodic:  # whose agent was checked as it was converted
-            return iter(())
-        return validation.idle_keys(self.agent, self.online, self.context, self.window)
+            return
+        if not self._learns_its_whole_return():
+            yield {"max_n_step"}, "it needs the full target, of the agent's own policy and goal"
+        yield from validation.idle_keys(self.agent, self.online, self.context, self.window)
 
     # Speed
 

@@ -37,6 +37,8 @@ def from_recipes(
     """The task's recipe, under the agent's own, under any preset, under what a method needs."""
     env = task.env
     values = recipe(task.family, agent, task.family)
+    if "n_step" in agent.recipe | given:  # a length that someone chose stays as it is
+        values["max_n_step"] = None
     values |= agent.recipe
     if env.gamma is not None:
         values["gamma"] = env.gamma

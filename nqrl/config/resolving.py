@@ -107,6 +107,11 @@ def resolve(overrides: dict[str, Any], file: Path | None = None) -> Config:
         values["target_every"] = -(-keys.fill(Settings, values).steps // offline.iterations)
     settings = keys.fill(Settings, values)
     _refuse_tiny_replay(settings)
+    if settings.max_n_step and settings.max_n_step < settings.n_step:
+        raise InputError(
+            f"max_n_step {settings.max_n_step} is below n_step {settings.n_step}: raise it, "
+            "or give --max-n-step null"
+        )
     options = plugins.reporting(Path(agent.name), keys.fill)(agent.options, values)
 
     typed = given.keys()

@@ -8,6 +8,7 @@ import torch
 from torch import Tensor
 
 from nqrl.data.batch import Batch
+from nqrl.data.lengthening import Lengthening
 from nqrl.data.priorities import Priorities
 from nqrl.data.store import Store
 from nqrl.specs import Array
@@ -50,6 +51,8 @@ class Replay(Sampler):
 
     keys = frozenset({"n_step", "prioritized", "priority_alpha", "priority_beta"})
 
+    lengthening: Lengthening | None = None  # which sets `n` before each draw
+
     def __init__(
         self,
         store: Store,
@@ -65,6 +68,8 @@ class Replay(Sampler):
         self.known = (0, 0)  # the range of serial numbers that have a priority
 
     def sample(self, size: int, beta: float = 1.0) -> Batch:
+        if self.lengthening:
+            self.n = self.lengthening.n(self.store, self.gamma)
         oldest, written, capacity = self.store.oldest, self.store.written, self.store.capacity
         if not self.priorities:
             return self.read(self.rng.integers(oldest, written, size))

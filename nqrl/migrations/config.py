@@ -41,6 +41,7 @@ _SINCE_0_1: dict[str, Any] = {
     "muon": 0.0,
 }
 _SINCE_0_2: dict[str, Any] = {
+    "max_n_step": None,
     "cut_at_exploration": False,
     "epsilon_schedule": "linear",
     "priority": "loss",

@@ -15,13 +15,13 @@ _CHANGED_SINCE_0_2 = {
     *("kappa", "exact_mean", "rescale", "tail_level", "atoms", "fractions", "support"),
     *("initial_temperature", "plain_critic", "munchausen_tau", "cut_at_exploration"),
     *("lr_schedule", "replay_size", "target_every", "n_step", "standardize"),
-    *("epsilon_schedule", "priority", "lr"),
+    *("epsilon_schedule", "priority", "lr", "backbone", "max_n_step", "epsilon_repeat"),
 }
 _CHANGED_SINCE_0_1 = _CHANGED_SINCE_0_2 | {
-    *("backbone", "lag", "max_grad_norm", "epsilon_steps", "epsilon_final", "num_envs", "hidden"),
+    *("lag", "max_grad_norm", "epsilon_steps", "epsilon_final", "num_envs", "hidden"),
     *("updates", "batch_size", "average_over", "encoding", "init_from", "init_checkpoint"),
     *("init_only", "noisy_sigma", "spectral_norm", "eval_calibration", "impala_width"),
-    *("impala_pool", "munchausen_alpha", "epsilon_repeat", "track", "muon"),
+    *("impala_pool", "munchausen_alpha", "track", "muon"),
 }
 
 

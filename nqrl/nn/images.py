@@ -68,7 +68,7 @@ def _convolutions(leaf: Leaf, config: Convolutions) -> nn.Module:
     if backbone == "pooled" and leaf.is_large_image:
         raise InputError(
             f"the pooled backbone is for boards with a side under {LARGE_SIDE}: "
-            "use --backbone pyramid"
+            "use --backbone multiscale"
         )
     match backbone:
         case "pooled":

@@ -110,7 +110,8 @@ def exact_answer(config: Config, trainer: Trainer) -> tuple[Answer | None, list[
     except InputError as error:
         return None, [f"The distance from the exact answer is not logged: {error}"]
     note = "exact/w1 and exact/w_inf log the distance from the exact fixed point"
-    return exact, [f"{note}; n_step above 1 learns another one" if settings.n_step > 1 else note]
+    longest = settings.max_n_step or settings.n_step
+    return exact, [f"{note}; n_step above 1 learns another one" if longest > 1 else note]
 
 
 class _Table(Head):

@@ -10,7 +10,7 @@ from nqrl.errors import InputError
 
 _FOR_IMPALA = {"impala_width", "impala_pool", "spectral_norm"}
 _FOR_PRIORITIES = {"priority", "priority_alpha", "priority_beta"}
-_FOR_PLAYING = {"warmup", "replay_size", "n_step", "cut_at_exploration", "bonus"}
+_FOR_PLAYING = {"warmup", "replay_size", "n_step", "max_n_step", "cut_at_exploration", "bonus"}
 _FOR_PLAYING |= EPSILON_KEYS - {"epsilon_final"}  # which the policy's `predict` explores with
 # These turn a method on, so they count even where a preset has set them.
 _SWITCHES = {"dueling", "noisy", "double_q", "munchausen_alpha", "bonus"}

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from nqrl.algorithms.policy import Policy
+from nqrl.data.samplers import Replay
 from nqrl.envs.slot import Episode
 from nqrl.evaluation.episodes import Evaluation, info_means
 from nqrl.io.events import PATTERN, EventWriter
@@ -89,6 +90,8 @@ class Logger:
             values["train/n_updates"] = updates
             self._logs.clear()
             self._steps.clear()
+        if isinstance(replay := trainer.sampler, Replay) and replay.lengthening:
+            values |= {"train/n_step": replay.n, "train/overestimate": replay.lengthening.excess}
         if len(trainer.store):
             values |= self._log_predictions(trainer, policy)
         if isinstance(self._exact, ExactAnswer):

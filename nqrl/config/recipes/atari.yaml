@@ -4,10 +4,11 @@ num_envs: 32
 lag: 1
 life_loss: true
 clip_rewards: true
-backbone: pyramid
+backbone: multiscale
 hidden: [256]
 layer_norm: true
 n_step: 3
+max_n_step: 10
 cut_at_exploration: late
 replay_size: 300_000
 warmup: 5_000
@@ -22,6 +23,7 @@ muon: 8
 adam_eps: 1.5625e-4 # 0.01 / batch_size
 epsilon_final: 0.01
 epsilon_steps: 40_000
+epsilon_repeat: 16
 eval_every: 100_000 # ten games of a fair policy take over 10,000 steps
 eval_epsilon: 0.01 # at 0.001, a policy that never serves idles for most of the frame cap
 checkpoint_every: 50_000

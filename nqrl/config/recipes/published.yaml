@@ -1,5 +1,6 @@
 # Each agent's loss and levels as its paper has them, on any environment. They depend on the rewards'
 # unit, and lose rare outcomes. Every other preset is laid over this one.
+max_n_step: null
 cut_at_exploration: false
 munchausen_tau: 0.03
 agents:
@@ -19,7 +20,9 @@ agents:
     target_every: 1
   nq_tqc: *critics
 atari:
+  backbone: pyramid
   lr_schedule: constant
+  epsilon_repeat: 1
   agents:
     c51: {support: [-10, 10]}
 minatar:
