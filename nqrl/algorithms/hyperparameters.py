@@ -98,7 +98,7 @@ class Hyperparameters:
     max_n_step: Annotated[
         int | None,
         Field(ge=1, le=100),
-        doc("lengthen that sum up to this many rewards, for as long as values are overestimated"),
+        doc("lengthen that sum up to this many rewards, when values are overestimated"),
     ] = None
     cut_at_exploration: Annotated[
         bool | Literal["late"],

@@ -1,8 +1,8 @@
-"""The length of replay's sums of rewards, raised while values are overestimated.
+"""The length of replay's sums of rewards, raised when values are overestimated.
 
 A backup that picks the best of several noisy values adds a little to them, and a return holds
 one such choice for every n steps. Longer sums remove that excess, but their variance slows
-learning, so they are kept for the times at which there is one.
+learning, so they wait until there is one. They never shorten again, as it would come back.
 """
 
 from collections.abc import Callable
@@ -23,7 +23,7 @@ _GAIN = 4  # steps of n for each measurement, at an excess as large as the value
 
 
 class Lengthening:
-    """It moves n between `least` and `most`, by the excess of values over what followed them.
+    """It raises n from `least` toward `most`, by the excess of values over what followed them.
 
     `values` gives a batch's [batch] predicted means, and those of its targets. Steps before the
     serial number `first` are not read, as their many random actions would pass for an excess.
@@ -32,7 +32,7 @@ class Lengthening:
     def __init__(
         self, least: int, most: int, first: int, values: Callable[[Batch], tuple[Tensor, Tensor]]
     ) -> None:
-        self._least, self._most, self._first, self._values = least, most, first, values
+        self._most, self._first, self._values = most, first, values
         self._n, self._excess, self._size, self._period = float(least), 0.0, 0.0, 0
 
     @property
@@ -57,8 +57,8 @@ class Lengthening:
         size = sum(predicted.abs().mean() for predicted, _ in pairs) / len(pairs)
         self._excess += _NEWEST * (float(excess) - self._excess)
         self._size += _NEWEST * (float(size) - self._size)
-        self._n += _GAIN * (min(max(self.excess, 0), _COUNTED) - _TOLERATED)
-        self._n = min(max(self._n, self._least), self._most)
+        beyond = max(min(self.excess, _COUNTED) - _TOLERATED, 0)
+        self._n = min(self._n + _GAIN * beyond, self._most)
 
     def state_dict(self) -> dict[str, Any]:
         return {"n": self._n, "excess": self._excess, "size": self._size, "period": self._period}

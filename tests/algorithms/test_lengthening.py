@@ -57,13 +57,12 @@ def test_the_length_follows_the_excess_that_a_hundred_steps_reveal(played, value
     assert lengths == np.clip(3 + rise * np.arange(1, 11), 3, 10).round().tolist()
 
 
-def test_the_length_falls_again_once_the_excess_is_gone(played):
-    high, right = (Lengthening(1, 3, 0, valued_at(value)) for value in (150.0, 50.0))
+def test_the_length_stays_once_the_excess_is_gone(played):
+    high, low = (Lengthening(1, 10, 0, valued_at(value)) for value in (150.0, 20.0))
     assert [high.n(store, GAMMA) for store in played[:4]][-1] == 3
-    right.load_state_dict(high.state_dict())
-    lengths = [right.n(store, GAMMA) for store in played[4:]]
-    assert lengths == sorted(lengths, reverse=True)
-    assert (lengths[0], lengths[-1]) == (3, 1)
+    low.load_state_dict(high.state_dict())
+    assert [low.n(store, GAMMA) for store in played[4:]] == [3] * 6
+    assert low.excess < 0
 
 
 def test_steps_that_explored_much_are_not_read_and_each_period_is_measured_once(played):
