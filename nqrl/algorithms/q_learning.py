@@ -127,9 +127,9 @@ class QLearning(Algorithm):
         return replay
 
     def _learns_its_whole_return(self) -> bool:
-        """Whether what it predicts is the same for sums of any length."""
+        """Whether it reads only sums, and predicts the same for any length of them."""
         whole = self.has_standard_target() and self.agent.target is full_bellman
-        return whole and not (self.context.fixed_policy or self.context.goals)
+        return whole and not (self.window or self.context.fixed_policy or self.context.goals)
 
     def _values_and_targets(self, batch: Batch) -> tuple[Tensor, Tensor]:
         batch = batch.to(self.context.device)
@@ -280,7 +280,7 @@ class QLearning(Algorithm):
         if self.episodic:  # whose agent was checked as it was converted
             return
         if not self._learns_its_whole_return():
-            yield {"max_n_step"}, "it needs the full target, of the agent's own policy and goal"
+            yield {"max_n_step"}, "it needs the plain, full target of the agent's own policy"
         yield from validation.idle_keys(self.agent, self.online, self.context, self.window)
 
     # Speed

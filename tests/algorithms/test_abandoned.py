@@ -10,6 +10,7 @@ from nqrl.algorithms.abandoned import ReviewedReplay, is_abandoned
 from nqrl.nn import Law
 from tests.agents.test_distributions import QUICK, Days
 from tests.helpers import advance, trainer_for
+from tests.runs.test_stored import windowed
 
 
 @pytest.mark.parametrize(
@@ -71,3 +72,9 @@ def test_replay_is_reviewed_on_a_gpu(gpu):
     marked = trainer.sampler.marked
     batch = trainer.store.transitions(marked[marked >= 0], 1)
     assert batch.action.float().mean() > 0.9  # nearly all are the action that loses
+
+
+def test_an_algorithm_that_asks_for_windows_gets_them_in_place_of_the_review():
+    trainer = trainer_for(Days, windowed, n_step=3)
+    advance(trainer, 80)
+    assert trainer.sampler.sample(16).window.valid[:, 0].all()
