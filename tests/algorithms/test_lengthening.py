@@ -36,7 +36,11 @@ def played():
     """Stores of one endless game that pays 1 a step, at ten lengths."""
     keys = {"num_envs": 32, "warmup": 10**6, "steps": 10**6, "replay_size": 20_000}
     trainer = trainer_for(ONES, **keys, cut_at_exploration=False)
-    return [advance(trainer, period * PERIOD) or deepcopy(trainer.store) for period in range(3, 13)]
+    stores = []
+    for period in range(3, 13):
+        advance(trainer, period * PERIOD)
+        stores.append(deepcopy(trainer.store))
+    return stores
 
 
 def valued_at(value):

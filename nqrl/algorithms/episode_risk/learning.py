@@ -171,8 +171,7 @@ class EpisodeQLearning(_EpisodeRisk, QLearning):
     """The agent's own head and loss learn the return distribution of the policy for a threshold."""
 
     keys = QLearning.keys - {"policy", "bonus", "cut_at_exploration", "cql", "priority"}
-    keys -= {"max_n_step"}
-    keys -= {"munchausen_alpha", "munchausen_tau"}
+    keys -= {"max_n_step", "munchausen_alpha", "munchausen_tau"}
     concurrent = True
 
     def compute_target(self, batch: Batch) -> Law:
