@@ -122,7 +122,7 @@ class QLearning(Algorithm):
         else:
             replay = Replay(store, config.gamma, rng, n, alpha=alpha)
         if most > n:
-            fallen = config.warmup + config.epsilon_steps
+            fallen = self.context.schedule.fallen
             replay.lengthening = Lengthening(n, most, fallen, self._values_and_targets)
         return replay
 

@@ -10,6 +10,7 @@ from numpy.typing import ArrayLike
 from nqrl.specs import Array
 
 _DROPPED_BY = 0.8  # of the run, which leaves the rest to unlearn what was dropped
+_TIME_CONSTANTS = 5  # after which under 1% of an exponential fall is left
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,8 +40,14 @@ class Schedule:
             left = np.exp(-since.clip(0) / max(self.epsilon_steps, 1))
             falling = self.epsilon_final + (self.epsilon_start - self.epsilon_final) * left
             return np.where(since < 0, 1.0, falling)
-        fall = (self.warmup, self.warmup + self.epsilon_steps)
+        fall = (self.warmup, self.fallen)
         return np.interp(np.asarray(step), fall, (self.epsilon_start, self.epsilon_final), left=1.0)
+
+    @property
+    def fallen(self) -> int:
+        """The step from which ε is at its final value, or all but there."""
+        spans = _TIME_CONSTANTS if self.epsilon_schedule == "exponential" else 1
+        return self.warmup + spans * self.epsilon_steps
 
     def cuts(self, step: int) -> bool:
         """Whether an exploring action at this step ends the sums of rewards before it.
@@ -48,9 +55,8 @@ class Schedule:
         While ε is high, that leaves sums of one step, which carry a reward back slowly. So "late"
         spares those steps, provided that replay has dropped them well before the run ends.
         """
-        fallen = self.warmup + self.epsilon_steps
         if self.cut_at_exploration == "late":
-            return step >= fallen or fallen + self.replay_size > _DROPPED_BY * self.steps
+            return step >= self.fallen or self.fallen + self.replay_size > _DROPPED_BY * self.steps
         return bool(self.cut_at_exploration)
 
     def updates_due(self, step: int) -> int:

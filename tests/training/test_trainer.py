@@ -92,6 +92,15 @@ def test_a_late_cut_spares_only_steps_that_replay_will_drop(choice, steps, early
     assert (schedule.cuts(399), schedule.cuts(400)) == (early, later)
 
 
+@pytest.mark.parametrize("fall", ["linear", "exponential"])
+def test_a_late_cut_waits_until_exploration_has_fallen(fall):
+    keys = {"epsilon_steps": 300, "epsilon_final": 0.0, "replay_size": 1_000, "steps": 10_000}
+    trainer = trainer_for("CartPole-v1", cut_at_exploration="late", epsilon_schedule=fall, **keys)
+    schedule = trainer.context.schedule
+    first = next(step for step in range(10_000) if schedule.cuts(step))
+    assert schedule.epsilon(first) < 0.01 < schedule.epsilon(first // 2)
+
+
 def test_with_no_warmup_updates_wait_for_the_first_transition():
     trainer = trainer_for("CartPole-v1", warmup=0, n_step=5, updates=2)
     advance(trainer, 80)
