@@ -3,6 +3,7 @@
 A backup that picks the best of several noisy values adds a little to them, and a return holds
 one such choice for every n steps. Longer sums remove that excess, but their variance slows
 learning, so they wait until there is one. They never shorten again, as it would come back.
+So the length is settled early: the noise of endless measurements would raise it in every run.
 """
 
 from collections.abc import Callable
@@ -15,6 +16,7 @@ from nqrl.data.batch import Batch
 from nqrl.data.store import Store
 
 _EVERY = 4096  # steps between two measurements, each of which reads twice that span
+_SETTLED = 500_000  # steps from the first that is read, after which the length stays
 _FOLLOWED = 100  # steps of rewards with which a value is compared
 _PARTS, _ROWS = 3, 128  # more rows at once would spill a screen's maps from the cache
 _NEWEST = 0.25  # a measurement's weight in the running means
@@ -48,17 +50,18 @@ class Lengthening:
             self._period = store.written // _EVERY
             serials = np.linspace(max(start, store.oldest), max(stop, store.oldest), _PARTS * _ROWS)
             parts = np.split(serials.astype(np.int64), _PARTS)
-            self._follow([store.transitions(part, gamma, _FOLLOWED) for part in parts])
+            self._measure([store.transitions(part, gamma, _FOLLOWED) for part in parts])
+            if store.written <= self._first + _SETTLED:
+                beyond = max(min(self.excess, _COUNTED) - _TOLERATED, 0)
+                self._n = min(self._n + _GAIN * beyond, self._most)
         return round(self._n)
 
-    def _follow(self, batches: list[Batch]) -> None:
+    def _measure(self, batches: list[Batch]) -> None:
         pairs = [self._values(batch) for batch in batches]
         excess = sum((predicted - target).mean() for predicted, target in pairs) / len(pairs)
         size = sum(predicted.abs().mean() for predicted, _ in pairs) / len(pairs)
         self._excess += _NEWEST * (float(excess) - self._excess)
         self._size += _NEWEST * (float(size) - self._size)
-        beyond = max(min(self.excess, _COUNTED) - _TOLERATED, 0)
-        self._n = min(self._n + _GAIN * beyond, self._most)
 
     def state_dict(self) -> dict[str, Any]:
         return {"n": self._n, "excess": self._excess, "size": self._size, "period": self._period}

@@ -69,6 +69,15 @@ def test_the_length_stays_once_the_excess_is_gone(played):
     assert low.excess < 0
 
 
+def test_an_excess_late_in_a_run_is_measured_but_leaves_the_length(played):
+    lengthening = Lengthening(1, 10, played[3].written - 500_000, valued_at(150.0))
+    lengths = [lengthening.n(store, GAMMA) for store in played]
+    assert lengths == [2, 2, 3] + [3] * 7
+    late = Lengthening(1, 10, -500_000, valued_at(150.0))
+    assert {late.n(store, GAMMA) for store in played} == {1}
+    assert late.excess == pytest.approx((1 - GAMMA**100) / 3, abs=1e-4)
+
+
 def test_steps_that_explored_much_are_not_read_and_each_period_is_measured_once(played):
     read = []
 
