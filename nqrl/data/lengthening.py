@@ -2,8 +2,8 @@
 
 A backup that picks the best of several noisy values adds a little to them, and a return holds
 one such choice for every n steps. Longer sums remove that excess, but their variance slows
-learning, so they wait until there is one. They never shorten again, as it would come back.
-So the length is settled early: the noise of endless measurements would raise it in every run.
+learning, so they wait until there is one. Early in a run they never shorten, as it would come back.
+Later they hold back a good policy, so they stay long only where the excess is large.
 """
 
 from collections.abc import Callable
@@ -16,16 +16,16 @@ from nqrl.data.batch import Batch
 from nqrl.data.store import Store
 
 _EVERY = 4096  # steps between two measurements, each of which reads twice that span
-_SETTLED = 500_000  # steps from the first that is read, after which the length stays
+_EARLY = 500_000  # steps from the first that is read
 _FOLLOWED = 100  # steps of rewards with which a value is compared
 _PARTS, _ROWS = 3, 128  # more rows at once would spill a screen's maps from the cache
 _NEWEST = 0.25  # a measurement's weight in the running means
-_TOLERATED, _COUNTED = 0.08, 0.4  # an excess, as a share of the values' size
+_TOLERATED_EARLY, _TOLERATED_LATE, _COUNTED = 0.08, 0.2, 0.4  # as shares of the values' size
 _GAIN = 4  # steps of n for each measurement, at an excess as large as the values
 
 
 class Lengthening:
-    """It raises n from `least` toward `most`, by the excess of values over what followed them.
+    """It moves n between `least` and `most`, by the excess of values over what followed them.
 
     `values` gives a batch's [batch] predicted means, and those of its targets. Steps before the
     serial number `first` are not read, as their many random actions would pass for an excess.
@@ -34,7 +34,7 @@ class Lengthening:
     def __init__(
         self, least: int, most: int, first: int, values: Callable[[Batch], tuple[Tensor, Tensor]]
     ) -> None:
-        self._most, self._first, self._values = most, first, values
+        self._least, self._most, self._first, self._values = least, most, first, values
         self._n, self._excess, self._size, self._period = float(least), 0.0, 0.0, 0
 
     @property
@@ -51,9 +51,12 @@ class Lengthening:
             serials = np.linspace(max(start, store.oldest), max(stop, store.oldest), _PARTS * _ROWS)
             parts = np.split(serials.astype(np.int64), _PARTS)
             self._measure([store.transitions(part, gamma, _FOLLOWED) for part in parts])
-            if store.written <= self._first + _SETTLED:
-                beyond = max(min(self.excess, _COUNTED) - _TOLERATED, 0)
-                self._n = min(self._n + _GAIN * beyond, self._most)
+            excess = min(self.excess, _COUNTED)
+            if store.written <= self._first + _EARLY:
+                beyond = max(excess - _TOLERATED_EARLY, 0)
+            else:
+                beyond = excess - _TOLERATED_LATE
+            self._n = min(max(self._n + _GAIN * beyond, self._least), self._most)
         return round(self._n)
 
     def _measure(self, batches: list[Batch]) -> None:

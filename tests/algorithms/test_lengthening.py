@@ -61,7 +61,7 @@ def test_the_length_follows_the_excess_that_a_hundred_steps_reveal(played, value
     assert lengths == np.clip(3 + rise * np.arange(1, 11), 3, 10).round().tolist()
 
 
-def test_the_length_stays_once_the_excess_is_gone(played):
+def test_early_in_a_run_the_length_stays_once_the_excess_is_gone(played):
     high, low = (Lengthening(1, 10, 0, valued_at(value)) for value in (150.0, 20.0))
     assert [high.n(store, GAMMA) for store in played[:4]][-1] == 3
     low.load_state_dict(high.state_dict())
@@ -69,13 +69,19 @@ def test_the_length_stays_once_the_excess_is_gone(played):
     assert low.excess < 0
 
 
-def test_an_excess_late_in_a_run_is_measured_but_leaves_the_length(played):
-    lengthening = Lengthening(1, 10, played[3].written - 500_000, valued_at(150.0))
+@pytest.mark.parametrize("value", [50.0, 125.0, 200.0])
+def test_late_in_a_run_the_length_falls_unless_the_excess_is_over_a_fifth(played, value):
+    lengthening = Lengthening(3, 10, -500_000, valued_at(value))
+    lengthening.load_state_dict(lengthening.state_dict() | {"n": 7.0})
     lengths = [lengthening.n(store, GAMMA) for store in played]
-    assert lengths == [2, 2, 3] + [3] * 7
-    late = Lengthening(1, 10, -500_000, valued_at(150.0))
-    assert {late.n(store, GAMMA) for store in played} == {1}
-    assert late.excess == pytest.approx((1 - GAMMA**100) / 3, abs=1e-4)
+    change = 4 * ((1 - GAMMA**100) * (value - 100) / value - 0.2)
+    assert lengths == np.clip(7 + change * np.arange(1, 11), 3, 10).round().tolist()
+
+
+def test_a_small_excess_lengthens_the_sums_early_and_not_for_good(played):
+    lengthening = Lengthening(1, 10, played[4].written - 500_000, valued_at(130.0))
+    lengths = [lengthening.n(store, GAMMA) for store in played]
+    assert lengths == [1, 2, 2, 2, 2, 2, 2, 2, 1, 1]
 
 
 def test_steps_that_explored_much_are_not_read_and_each_period_is_measured_once(played):
