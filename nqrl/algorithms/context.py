@@ -215,7 +215,7 @@ class Context:
         It notes in `explored` which are not the best: by `greedy`, where the scores explore too.
         """
         epsilon = self.schedule.epsilon(step + np.arange(len(view.mask)))
-        if self.repeats and self.schedule.holds(step):
+        if self.repeats:
             drawn = self.repeats.draw(epsilon, self.exploration)
         else:
             drawn = single_steps(epsilon, view.mask.shape, self.exploration)

@@ -93,7 +93,7 @@ class FactoredQLearning(QLearning):
     """Least squares trains the sum that picks the actions, and the agent's loss its own head."""
 
     keys = QLearning.keys - {"policy", "bonus", "priority", "epsilon_repeat", "dueling"}
-    keys -= {"epsilon_repeat_until", "munchausen_alpha", "munchausen_tau"}
+    keys -= {"munchausen_alpha", "munchausen_tau"}
     concurrent = True
 
     def act(self, view: View, step: int) -> Array:

@@ -218,10 +218,6 @@ class Hyperparameters:
         Field(ge=1, le=10_000),
         doc("hold each random action for up to this many steps; ε stays the share of such steps"),
     ] = 1
-    epsilon_repeat_until: Annotated[
-        Steps | None,
-        doc("hold random actions only up to this step; by default they are held throughout"),
-    ] = None
     bonus: Annotated[
         float,
         Field(ge=0),

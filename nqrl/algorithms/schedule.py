@@ -30,7 +30,6 @@ class Schedule:
     epsilon_final: float
     epsilon_steps: int
     epsilon_schedule: str
-    epsilon_repeat_until: int | None
     replay_size: int
     cut_at_exploration: bool | str
 
@@ -49,10 +48,6 @@ class Schedule:
         """The step from which ε is at its final value, or all but there."""
         spans = _TIME_CONSTANTS if self.epsilon_schedule == "exponential" else 1
         return self.warmup + spans * self.epsilon_steps
-
-    def holds(self, step: int) -> bool:
-        """Whether `epsilon_repeat` still applies at this step."""
-        return self.epsilon_repeat_until is None or step < self.epsilon_repeat_until
 
     def cuts(self, step: int) -> bool:
         """Whether an exploring action at this step ends the sums of rewards before it.

@@ -39,8 +39,6 @@ def from_recipes(
     values = recipe(task.family, agent, task.family)
     if "n_step" in agent.recipe | given:  # a length that someone chose stays as it is
         values["max_n_step"] = None
-    if "epsilon_repeat" in agent.recipe | given:  # and so does a way to explore
-        values["epsilon_repeat_until"] = None
     values |= agent.recipe
     if env.gamma is not None:
         values["gamma"] = env.gamma

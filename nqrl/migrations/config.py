@@ -44,7 +44,6 @@ _SINCE_0_2: dict[str, Any] = {
     "max_n_step": None,
     "cut_at_exploration": False,
     "epsilon_schedule": "linear",
-    "epsilon_repeat_until": None,
     "priority": "loss",
     "recurrent": False,
     "sequence": 32,

@@ -16,7 +16,6 @@ _CHANGED_SINCE_0_2 = {
     *("initial_temperature", "plain_critic", "munchausen_tau", "cut_at_exploration"),
     *("lr_schedule", "replay_size", "target_every", "n_step", "standardize"),
     *("epsilon_schedule", "priority", "lr", "backbone", "max_n_step", "epsilon_repeat"),
-    "epsilon_repeat_until",
 }
 _CHANGED_SINCE_0_1 = _CHANGED_SINCE_0_2 | {
     *("lag", "max_grad_norm", "epsilon_steps", "epsilon_final", "num_envs", "hidden"),

@@ -37,7 +37,6 @@ def refuse_idle_keys(config: Config, algorithm: Algorithm, sampler: Sampler) -> 
         (not settings.prioritized, _FOR_PRIORITIES, "--prioritized is off"),
         (not settings.recurrent, {"sequence"}, "--recurrent is off"),
         (config.env.vectorized and settings.workers, {"workers"}, "the environment is a vector"),
-        (settings.epsilon_repeat == 1, {"epsilon_repeat_until"}, "--epsilon-repeat is 1"),
         (not settings.noisy, {"noisy_sigma"}, "--noisy is off"),
         (not settings.munchausen_alpha, {"munchausen_tau"}, "--munchausen-alpha is 0"),
         (settings.backbone != "impala", _FOR_IMPALA, "--backbone is not impala"),

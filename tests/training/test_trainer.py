@@ -70,7 +70,6 @@ def test_the_rate_falls_and_beta_rises_over_the_run(kind, shares):
         **{"epsilon_start": 1, "epsilon_final": 0, "epsilon_steps": 0},
         **{"steps": 200, "lr_schedule": kind, "priority_beta": 0.4, "bonus": 0, "average_over": 1},
         **{"replay_size": 100, "cut_at_exploration": True, "epsilon_schedule": "linear"},
-        epsilon_repeat_until=None,
     )
     rates = [schedule.lr_share(update) for update in (0, 1, 2, 19, 50)]
     assert rates == pytest.approx(shares, abs=1e-4)

@@ -24,7 +24,6 @@ adam_eps: 1.5625e-4 # 0.01 / batch_size
 epsilon_final: 0.01
 epsilon_steps: 40_000
 epsilon_repeat: 16
-epsilon_repeat_until: 500_000 # held actions find first rewards, and then slow a good policy
 eval_every: 100_000 # ten games of a fair policy take over 10,000 steps
 eval_epsilon: 0.01 # at 0.001, a policy that never serves idles for most of the frame cap
 checkpoint_every: 50_000

@@ -23,7 +23,6 @@ atari:
   backbone: pyramid
   lr_schedule: constant
   epsilon_repeat: 1
-  epsilon_repeat_until: null
   agents:
     c51: {support: [-10, 10]}
 minatar:
